@@ -1,0 +1,1 @@
+"""Find and bind the DXC library. Only worker processes load it."""

@@ -1,0 +1,1 @@
+"""Freshness, caching, scheduling, executors, outputs and watching."""

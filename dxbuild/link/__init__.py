@@ -1,0 +1,1 @@
+"""Export maps, checks before a link, and repairs after it."""

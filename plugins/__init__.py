@@ -1,0 +1,1 @@
+"""The first-party plugins. They use the public `dxbuild` API alone."""
