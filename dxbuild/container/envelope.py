@@ -1,0 +1,160 @@
+"""The outside of a container: a header, a table of offsets, and parts as plain bytes.
+
+The layout is `DxilContainerHeader` and `DxilPartHeader` in DxilContainer.h.
+"""
+
+import struct
+from collections.abc import Iterable, Iterator, MutableMapping
+from typing import NamedTuple, Self
+
+from dxbuild.errors import ContainerError
+
+MAGIC = b"DXBC"
+NO_DIGEST = bytes(16)
+HEADER = struct.Struct("<4s16sHHII")
+PART_HEADER = struct.Struct("<4sI")
+MAX_PARTS = 4096
+
+_ORDER = ("SFI0", "ISG1", "OSG1", "PSG1", "VERS", "RDAT", "PSV0", "RTS0", "ILDB", "STAT", "ILDN", "HASH")
+_RANKS = {name: rank for rank, name in enumerate((*_ORDER, "DXIL", None, "PRIV"))}
+
+
+class Part(NamedTuple):
+    name: str
+    data: bytes
+
+
+class Header(NamedTuple):
+    magic: bytes
+    digest: bytes
+    major: int
+    minor: int
+    size: int
+    count_of_parts: int
+
+
+def read_header(data: bytes) -> Header:
+    """Return the header, having checked that `data` holds as many bytes as it claims."""
+    if data[:4] != MAGIC:
+        raise ContainerError(
+            f"not a DXIL container: offset 0x0 holds {data[:4]!r}, not {MAGIC!r}",
+            remedy="give a compiled shader, such as the file that `dxc -Fo` writes",
+        )
+    if len(data) < HEADER.size:
+        raise damaged(f"the header is cut short at offset {len(data):#x}")
+    header = Header(*HEADER.unpack_from(data))
+    if not HEADER.size <= header.size <= len(data):
+        raise damaged(f"the header claims {header.size} bytes at offset 0x18, but there are {len(data)}")
+    return header
+
+
+def damaged(message: str) -> ContainerError:
+    return ContainerError(message, remedy="the file is truncated or corrupt: build or copy it again")
+
+
+class Container(MutableMapping[str, bytes]):
+    """A container's parts by fourcc, in file order.
+
+    Where a fourcc repeats, `parts` has them all, a lookup or an assignment takes the first, and `del`
+    removes every one.
+    """
+
+    def __init__(self, parts: Iterable[tuple[str, bytes]] = (), version: tuple[int, int] = (1, 0)) -> None:
+        self._parts = [_part(name, data) for name, data in parts]
+        self._version = version
+        self._parsed: tuple[list[Part], list[int], bytes] | None = None
+
+    @classmethod
+    def parse(cls, data: bytes) -> Self:
+        data = bytes(data)
+        header = read_header(data)
+        count, end = header.count_of_parts, HEADER.size + 4 * header.count_of_parts
+        if end > header.size or count > MAX_PARTS:
+            most = min(MAX_PARTS, (header.size - HEADER.size) // 4)
+            raise damaged(f"the header claims {count} parts at offset 0x1c, but the limit here is {most}")
+        container = cls(version=(header.major, header.minor))
+        offsets = list(struct.unpack_from(f"<{count}I", data, HEADER.size))
+        for index, offset in enumerate(offsets):
+            if not end <= offset <= header.size - PART_HEADER.size:
+                raise damaged(f"part {index} is at offset {offset:#x}, outside {end:#x} to {header.size:#x}")
+            fourcc, size = PART_HEADER.unpack_from(data, offset)
+            name, end = fourcc.decode("latin-1"), offset + PART_HEADER.size + size
+            if end > header.size:
+                raise damaged(f"part {name!a} at offset {offset:#x} claims {size} bytes, past the file's end")
+            container._parts.append(Part(name, data[end - size : end]))
+        container._parsed = container._parts.copy(), offsets, data
+        return container
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return tuple(self._parts)
+
+    @property
+    def version(self) -> tuple[int, int]:
+        return self._version
+
+    @property
+    def offsets(self) -> list[int]:
+        """Where the header of each of `parts` is in `to_bytes()`."""
+        if self._parsed and self._parsed[0] == self._parts:
+            return self._parsed[1].copy()
+        offsets, end = [], HEADER.size + 4 * len(self._parts)
+        for part in self._parts:
+            offsets.append(end)
+            end += PART_HEADER.size + len(part.data)
+        return offsets
+
+    def to_bytes(self) -> bytes:
+        """Return the parsed bytes if no part has changed, or else an unsigned container."""
+        if self._parsed and self._parsed[0] == self._parts:
+            return self._parsed[2]
+        # The validator rejects any padding between parts.
+        body = struct.pack(f"<{len(self._parts)}I", *self.offsets) + b"".join(
+            PART_HEADER.pack(name.encode("latin-1"), len(data)) + data for name, data in self._parts
+        )
+        return HEADER.pack(MAGIC, NO_DIGEST, *self._version, HEADER.size + len(body), len(self._parts)) + body
+
+    def copy(self) -> Self:
+        copied = type(self)(self._parts, self._version)
+        copied._parsed = self._parsed
+        return copied
+
+    __copy__ = copy
+
+    def __getitem__(self, name: str) -> bytes:
+        for part in self._parts:
+            if part.name == name:
+                return part.data
+        raise KeyError(name)
+
+    def __setitem__(self, name: str, data: bytes) -> None:
+        """Replace a part where it is, or add it where DXC would."""
+        part, names = _part(name, data), [part.name for part in self._parts]
+        if name in names:
+            self._parts[names.index(name)] = part
+            return
+        rank = _RANKS.get(name, _RANKS[None])
+        later = (index for index, other in enumerate(names) if _RANKS.get(other, 0) > rank)
+        self._parts.insert(len(names) if name == "PRIV" else next(later, len(names)), part)
+
+    def __delitem__(self, name: str) -> None:
+        if name not in self:
+            raise KeyError(name)
+        self._parts = [part for part in self._parts if part.name != name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(dict(self._parts))
+
+    def __len__(self) -> int:
+        return len(dict(self._parts))
+
+    def __repr__(self) -> str:
+        return f"<Container {' '.join(part.name for part in self._parts)}>"
+
+
+def _part(name: str, data: bytes) -> Part:
+    if not isinstance(name, str) or len(name) != 4 or max(name) > "\xff":
+        raise ContainerError(f"{name!r} cannot name a part", remedy="use four characters, such as 'PRIV'")
+    if not isinstance(data, bytes | bytearray | memoryview):
+        raise TypeError(f"part '{name}' must be bytes, not {type(data).__name__}")
+    return Part(name, bytes(data))
