@@ -4,6 +4,11 @@
 # so the library is validated and signed, which `lib_6_x` never is.
 LIBRARY_PROFILE: str = "lib_6_6"
 
-# Only entry points and `export` functions leave a library, so that helpers in a shared header never clash.
-# Numbered profiles do this anyway; `lib_6_x` needs telling.
-LIBRARY_FLAGS: tuple[str, ...] = ("-default-linkage", "internal")
+LIBRARY_FLAGS: tuple[str, ...] = (
+    # Only entry points and `export` functions leave a library, so helpers in a shared header never clash.
+    # Numbered profiles do this anyway; `lib_6_x` needs telling.
+    "-default-linkage",
+    "internal",
+    # The linker never reads the STAT part. Without this, a linked shader's buffers reflect no members.
+    "-Qkeep_reflect_in_dxil",
+)

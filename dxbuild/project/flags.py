@@ -1,0 +1,77 @@
+"""Check the DXC arguments that a manifest gives. The options are those of DXC's HLSLOptions.td."""
+
+import re
+import shlex
+
+from dxbuild.project.places import Place
+
+_ONE_VALUE = """D I HV auto-binding-space binding-table-define default-linkage denorm encoding force-rootsig-ver
+force_rootsig_ver fspv-max-id ignore-semdef import-binding-table memdep-block-scan-limit opt-disable opt-enable
+override-semdef precise-output rootsig-define setprivate setrootsignature validator-version"""
+_TWO_VALUES = """opt-select fvk-b-shift fvk-s-shift fvk-t-shift fvk-u-shift fvk-bind-globals
+fvk-bind-resource-heap fvk-bind-sampler-heap fvk-bind-counter-heap"""
+_VALUE_COUNTS = dict.fromkeys(_ONE_VALUE.split(), 1) | dict.fromkeys(_TWO_VALUES.split(), 2)
+_VALUE_COUNTS |= {"fvk-bind-register": 4, "vkbr": 4}
+
+_REFUSED = {
+    "T.*": "set `profile`",
+    "E.*": "set `entry`",
+    "exports": "set `exports`",
+    "link": "use a [link] target",
+    "spirv": 'set formats = ["spirv"]',
+    "Fo.*": "set `output`",
+    "Fh.*": "add [plugin.header]",
+    "Vn.*": "set `variable`, and add [plugin.header]",
+    "Fd.*": "remove it: with -Zi or -Zs, PDBs are written under the names that the shaders carry",
+    "Fc.*|dumpbin": "run `dxbuild container disasm` on the output",
+    "Fe.*": "redirect standard error, or use --json",
+    "Fre.*": "add [plugin.reflect]",
+    "Fsh.*": "add [plugin.hash]",
+    "Frs.*|extractrootsignature": "use a [rootsig] target",
+    "getprivate.*": "run `dxbuild container extract` on the output",
+    "verifyrootsignature.*": "set `rootsig`",
+    "M|MD|MF.*": "remove it: includes are tracked already, and --depfile writes them for other tools",
+    "ftime-report|ftime-trace.*": "use --trace FILE",
+    r"P|Po|Fi.*|ast-dump.*|fcgl|Odump|verify.*|recompile|skip-serialization|metal|external.*|help.*|version|\?": (
+        "remove it, and run dxc by hand for that output"
+    ),
+}
+
+
+def check_flags(written: list[str], place: Place) -> tuple[str, ...]:
+    """Return one argument for each word, options with a dash. Refuse what would not give a shader."""
+    words = [word for flag in written for word in _split(flag, place)]
+    checked: list[str] = []
+    while len(checked) < len(words):
+        word = words[len(checked)]
+        if not word.startswith(("-", "/")):
+            raise place.at(word).error(
+                f"DXC would take the flag '{word}' for a source file",
+                "start it with a dash; put the flags of a response file in the manifest itself",
+            )
+        name = word[2:] if word.startswith("--") else word[1:]
+        for pattern, remedy in _REFUSED.items():
+            if re.fullmatch(pattern, name):
+                raise place.at(word).error(f"the flag '{word}' cannot be used with dxbuild", remedy)
+        count = _VALUE_COUNTS.get(name, 0)
+        values = words[len(checked) + 1 : len(checked) + 1 + count]
+        if len(values) < count:
+            raise place.at(word).error(f"the flag '{word}' lacks its value", "add it as the next item")
+        # DXC takes an unknown /option for the source's name, and so ignores it.
+        checked += ["-" + name, *values]
+    return tuple(checked)
+
+
+def _split(flag: str, place: Place) -> list[str]:
+    """Split "-HV 2021", as people type it. A define or a folder may hold spaces."""
+    if found := re.fullmatch(r"\s*([-/][DI])\s+([^-/\s].*|/.*)", flag):
+        if not re.search(r"\s-[A-Za-z]", found[2]):
+            return [found[1], found[2].strip('"') if found[1][1] == "I" else found[2]]
+    elif re.match(r"[-/][DI]\S", flag) and not re.search(r"\s-[A-Za-z]", flag):
+        return [flag]
+    if not re.match(r"\s*([-/][\w-]+(=\S*)?(\s|$)|$)", flag):
+        return [flag]
+    try:
+        return shlex.split(flag.replace("\\", "\\\\"))
+    except ValueError:
+        raise place.error(f"a quote in the flag '{flag}' is not closed", "give one item for each word") from None

@@ -1,0 +1,137 @@
+"""Read a manifest's bytes into the classes of `schema`, or say which line is wrong."""
+
+import re
+import tomllib
+from functools import cache
+from typing import Any, TypeVar, get_args, get_origin
+
+import msgspec
+
+from dxbuild.errors import ManifestError
+from dxbuild.project.places import Place
+from dxbuild.project.schema import Manifest, PluginTable
+
+T = TypeVar("T")
+
+MAX_BYTES = 16 << 20
+_POSITION = re.compile(r" \(at (?:line (\d+), column (\d+)|end of document)\)")
+_CONTROL = re.compile(r"[\0-\x1f]")
+_BACKSLASHES = "write the path with forward slashes, or put it in 'single quotes'"
+_TOML_WORDS = {"array": "a list", "object": "a table", "str": "a string", "int": "a whole number"}
+_TOML_WORDS |= {"float": "a number", "bool": "true or false"}
+
+
+def parse(data: bytes, file: str) -> tuple[dict[str, Any], Place]:
+    """Return the manifest's TOML tables, not yet checked, and the place of its top."""
+    if len(data) > MAX_BYTES:
+        raise ManifestError(f"the manifest is larger than {MAX_BYTES >> 20} MB", remedy="use globs", file=file)
+    try:
+        text = data.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ManifestError(
+            "the manifest is not UTF-8", remedy="save it as UTF-8, which TOML requires", file=file, line=line
+        ) from None
+    if not text.strip():
+        raise ManifestError("the manifest is empty", remedy="add a target such as [shader.blur]", file=file)
+    try:
+        return tomllib.loads(text), Place(file, text)
+    except tomllib.TOMLDecodeError as error:
+        raise _syntax_error(str(error), text, file) from None
+    except RecursionError:
+        raise ManifestError("the manifest is nested too deeply", file=file) from None
+
+
+def check(tables: dict[str, Any], place: Place) -> Manifest:
+    return convert(tables, Manifest, place)
+
+
+def convert(value: Any, kind: type[T], place: Place) -> T:
+    """Convert `value` key by key, so that an error has its line."""
+    converted: Any
+    if isinstance(value, dict) and _is_table(kind):
+        converted = kind(**_fields(value, kind, place))
+    elif isinstance(value, dict) and get_origin(kind) is dict and _is_table(inner := get_args(kind)[1]):
+        converted = {name: convert(item, inner, place.at(name)) for name, item in value.items()}
+    else:
+        _refuse_control_characters(value, place)
+        try:
+            converted = msgspec.convert(value, kind)
+        except msgspec.ValidationError as error:
+            raise _type_error(str(error), value, place) from None
+    return converted  # type: ignore[no-any-return]
+
+
+def _is_table(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, msgspec.Struct)
+
+
+@cache
+def _declared(kind: Any) -> dict[str, msgspec.structs.FieldInfo]:
+    return {field.encode_name: field for field in msgspec.structs.fields(kind)}
+
+
+def _fields(table: dict[str, Any], kind: Any, place: Place) -> dict[str, Any]:
+    declared = _declared(kind)
+    context = f" in [{'.'.join(place.keys)}]" if place.keys else ""
+    for key in table:
+        if key not in declared and kind is not PluginTable:
+            raise place.unknown("key", key, list(declared), context)
+    for key, field in declared.items():
+        if field.required and key not in table:
+            raise place.error(f"'{key}' is missing{context}", f"add a line `{key} = ...`")
+    return {
+        declared[key].name: convert(value, _bare(declared[key].type), place.at(key))
+        for key, value in table.items()
+        if key in declared
+    }
+
+
+def _bare(kind: Any) -> Any:
+    """Drop an annotation that only describes."""
+    described = all(meta == msgspec.Meta(description=meta.description) for meta in _metadata(kind))
+    return kind.__origin__ if _metadata(kind) and described else kind
+
+
+def _metadata(kind: Any) -> list[msgspec.Meta]:
+    return [meta for meta in getattr(kind, "__metadata__", ()) if isinstance(meta, msgspec.Meta)]
+
+
+def _refuse_control_characters(value: Any, place: Place) -> None:
+    """Catch "shaders\\blur.hlsl", which is valid TOML with a backspace in it."""
+    if place.keys[:1] == ("plugin",) and place.keys[2:] != ("path",):
+        return
+    if isinstance(value, str) and _CONTROL.search(value):
+        raise place.error(f"a backslash in {value!r} starts an escape, as TOML reads it", _BACKSLASHES)
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        _refuse_control_characters(item, place)
+
+
+def _type_error(complaint: str, value: Any, place: Place) -> ManifestError:
+    complaint, _, inside = complaint.partition(" - at ")
+    if mismatch := re.fullmatch(r"Expected `(.*)`, got `(.*)`", complaint):
+        wanted = [_TOML_WORDS.get(word, word) for word in mismatch[1].split(" | ") if word != "null"]
+        complaint = f"expected {' or '.join(wanted)}, not {_TOML_WORDS.get(mismatch[2], mismatch[2])}"
+    complaint = complaint.replace("Invalid enum value", "there is no choice").replace("`", "'")
+    remedy = None
+    if "expected a list" in complaint and isinstance(value, str):
+        remedy = f"write {place.keys[-1]} = {msgspec.json.encode([value]).decode()}"
+    elif complaint.startswith("expected a table") and len(place.keys) == 2:
+        remedy = f"give the table a name, as in [{place.keys[0]}.NAME]"
+    return place.error(f"{'in ' if inside else ''}'{'.'.join(place.keys)}': {complaint}", remedy)
+
+
+def _syntax_error(complaint: str, text: str, file: str) -> ManifestError:
+    found = _POSITION.search(complaint)
+    line, column = (int(found[1]), int(found[2])) if found and found[1] else (text.count("\n") + 1, None)
+    complaint, remedy = _POSITION.sub("", complaint), None
+    written = text.split("\n")[line - 1]
+    if "\\" in written and re.search("Unescaped|hex value|Escaped|Illegal char|Unterminated", complaint):
+        complaint, remedy = 'a single backslash in a "string" starts an escape', _BACKSLASHES
+    elif written.startswith(("<<<<<<<", "=======", ">>>>>>>")):
+        complaint, remedy = "a merge conflict is not resolved", "keep one side and remove the markers"
+    elif re.search("[“”‘’]", written):
+        remedy = "use straight quotes"
+    elif complaint == "Invalid value":
+        remedy = 'put text in "quotes"; true and false are lower case'
+    return ManifestError(f"invalid TOML: {complaint}", remedy=remedy, file=file, line=line, column=column)
