@@ -1,0 +1,98 @@
+"""The common edits to a container. Each changes it in place; `to_bytes` then gives it unsigned."""
+
+from collections.abc import Iterable
+
+from dxbuild.container.codecs import NULL
+from dxbuild.container.envelope import MAGIC, Container
+from dxbuild.container.parts import debug_name as ildn
+from dxbuild.container.parts import program
+from dxbuild.container.parts import root_signature as rts0
+from dxbuild.container.parts import shader_hash as hash_part
+from dxbuild.container.root_check import register_text, unmet
+from dxbuild.container.typed import decode_part
+from dxbuild.errors import ContainerError, did_you_mean
+
+# ILDN and HASH stay, as with -Qstrip_debug: they are how a debugger finds the PDB.
+STRIPPABLE = {
+    "debug": ("ILDB", "SRCI", "PDBI", "SDBG", "SPDB"),
+    "reflection": ("STAT", "RDEF"),
+    "root-signature": ("RTS0",),
+    "private": ("PRIV",),
+}
+
+
+def strip(container: Container, kinds: Iterable[str]) -> list[str]:
+    """Remove the parts of each of `kinds`, which are keys of `STRIPPABLE`. Return the names removed."""
+    names: list[str] = []
+    for kind in kinds:
+        parts = STRIPPABLE.get(kind.replace("_", "-").replace(" ", "-"))
+        if parts is None:
+            remedy = did_you_mean(kind, list(STRIPPABLE)) or f"use one of {', '.join(STRIPPABLE)}"
+            raise ContainerError(f"'{kind}' cannot be stripped", remedy=remedy)
+        names += parts
+    removed = [name for name in container if name in names]
+    for name in removed:
+        del container[name]
+    return removed
+
+
+def attach_root_signature(container: Container, root_signature: bytes | Container) -> None:
+    """Add or replace the root signature, if it serves every binding of the shader.
+
+    `root_signature` is a container that holds one, or the bare RTS0 part.
+    """
+    if isinstance(root_signature, bytes) and root_signature.startswith(MAGIC):
+        root_signature = Container.parse(root_signature)
+    if isinstance(root_signature, Container):
+        if "RTS0" not in root_signature:
+            raise ContainerError("there is no root signature in it", remedy="compile one with -T rootsig_1_1")
+        root_signature = root_signature["RTS0"]
+    if "PSV0" not in container:
+        raise ContainerError(
+            "only a DXIL shader can carry a root signature, and this is not one",
+            remedy="in a library, declare a GlobalRootSignature or LocalRootSignature subobject",
+        )
+    if problems := root_signature_problems(container, root_signature):
+        raise ContainerError(
+            "the root signature does not fit the shader: " + "; ".join(problems),
+            remedy="add the registers to the root signature, or change the shader's",
+        )
+    container["RTS0"] = root_signature
+
+
+def root_signature_problems(container: Container, root_signature: bytes) -> list[str]:
+    """Say in HLSL's terms what the RTS0 part `root_signature` lacks for the shader in `container`."""
+    problems = []
+    for resource, reason in unmet(rts0.decode(root_signature), decode_part(container, "PSV0")):
+        if resource:
+            count = None if resource.upper_bound == NULL else resource.upper_bound - resource.lower_bound + 1
+            registers = register_text(resource.register_class, resource.space, resource.lower_bound, count)
+            reason = f"{registers} {reason}"
+        problems.append(reason)
+    return problems
+
+
+def shader_hash(container: Container) -> bytes:
+    """Return the 16 bytes by which PIX knows the shader: HASH's, or else what DXC would put there."""
+    if "HASH" in container:
+        return hash_part.decode(container["HASH"]).digest
+    return bitcode_hash(container).digest
+
+
+def bitcode_hash(container: Container) -> hash_part.ShaderHash:
+    if "DXIL" not in container:
+        raise ContainerError(
+            "the container has no DXIL part to hash", remedy="give a compiled shader or library"
+        )
+    return hash_part.of_bitcode(program.decode(container["DXIL"]).bitcode)
+
+
+def insert_hash(container: Container) -> None:
+    """Add the HASH part, or bring it up to date. One made with -Zss cannot be recomputed, and is kept."""
+    if "HASH" not in container or not hash_part.decode(container["HASH"]).includes_source:
+        container["HASH"] = hash_part.encode(bitcode_hash(container))
+
+
+def debug_name(container: Container) -> str | None:
+    """Return the name of the shader's PDB, if it has one."""
+    return ildn.decode(container["ILDN"]).name if "ILDN" in container else None

@@ -1,0 +1,64 @@
+"""DXIL, ILDB and STAT: a `DxilProgramHeader`, then LLVM bitcode."""
+
+from typing import Annotated
+
+from msgspec import field
+
+from dxbuild.container.codecs import U8, U32, Bytes, Int, Names
+from dxbuild.container.records import At, Dumped, Reader, Record, pack, padded
+
+STAGES = """Pixel Vertex Geometry Hull Domain Compute Library RayGeneration Intersection AnyHit ClosestHit
+    Miss Callable Mesh Amplification Node"""
+_PREFIXES = {"Library": "lib", "Node": "lib"} | {
+    stage: stage[0].lower() + "s" for stage in (*STAGES.split()[:6], "Mesh", "Amplification")
+}
+_KIND = Names(16, STAGES, dumped_as_number=True)
+_HEADER_SIZE = 24
+_OFFSETS_FROM = 8
+_OFFLINE = 15
+
+
+class Program(Record, kw_only=True):
+    minor_version: Annotated[int, Int(4)]
+    major_version: Annotated[int, Int(4)]
+    shader_kind: Annotated[str, _KIND, At(2)]
+    size: U32 = 0
+    magic: Annotated[bytes, Bytes(4), Dumped.NEVER] = b"DXIL"
+    dxil_minor_version: U8 = field(name="DXILMinorVersion")
+    dxil_major_version: U8 = field(name="DXILMajorVersion")
+    bitcode_offset: Annotated[U32, At(16), Dumped.NEVER] = _HEADER_SIZE - _OFFSETS_FROM
+    bitcode_size: U32 = field(name="DXILSize", default=0)
+    bitcode: Annotated[bytes, Bytes()] = field(name="DXIL", default=b"")
+
+    @property
+    def profile(self) -> str:
+        """The target as DXC spells it, such as `ps_6_0` or `lib_6_x`."""
+        minor = "x" if self.minor_version == _OFFLINE else self.minor_version
+        return f"{_PREFIXES.get(self.shader_kind, self.shader_kind)}_{self.major_version}_{minor}"
+
+
+def stage_of(data: bytes) -> str:
+    """Return the shader kind alone, which even a damaged part has."""
+    return _KIND.decode(int.from_bytes(data[2:4], "little"))
+
+
+def decode(data: bytes, part: str = "DXIL") -> Program:
+    reader = Reader(part, data)
+    program = reader.record(Program, _HEADER_SIZE)
+    if program.magic != b"DXIL":
+        raise reader.fail(f"the program header holds {program.magic!r}, not b'DXIL'", _OFFSETS_FROM)
+    program.bitcode = reader.seek(_OFFSETS_FROM + program.bitcode_offset).read(
+        program.bitcode_size, "the bitcode"
+    )
+    return program
+
+
+def encode(program: Program) -> bytes:
+    body = padded(program.bitcode)
+    header = pack(
+        program,
+        size=(_HEADER_SIZE + len(body)) // 4,
+        bitcode_offset=_HEADER_SIZE - _OFFSETS_FROM,
+        bitcode_size=len(program.bitcode),
+    )
+    return header + body

@@ -1,0 +1,80 @@
+"""Decode and encode a part by its fourcc."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from dxbuild.container.codecs import Bytes, Codec
+from dxbuild.container.envelope import Container
+from dxbuild.container.parts import (
+    compiler_version,
+    debug_name,
+    features,
+    pipeline,
+    program,
+    root_signature,
+    runtime_data,
+    shader_hash,
+    signature,
+)
+from dxbuild.container.records import Nested
+
+
+class Kind(NamedTuple):
+    """`key` holds the part's fields in a dump. `in_llvm` says whether LLVM 22 has that key for it."""
+
+    title: str
+    key: str
+    codec: Codec
+    decode: Callable[[bytes], Any]
+    encode: Callable[[Any], bytes]
+    in_llvm: bool = False
+
+
+def _signature(name: str, title: str) -> Kind:
+    codec = Nested(signature.Signature)
+    return Kind(title, "Signature", codec, lambda data: signature.decode(data, name), signature.encode, True)
+
+
+def _program(name: str, title: str) -> Kind:
+    codec = Nested(program.Program)
+    return Kind(
+        title, "Program", codec, lambda data: program.decode(data, name), program.encode, name == "DXIL"
+    )
+
+
+def _of(module: Any, title: str, key: str, codec: Codec, *, in_llvm: bool = False) -> Kind:
+    return Kind(title, key, codec, module.decode, module.encode, in_llvm)
+
+
+KINDS = {
+    "SFI0": _of(features, "required features", "Flags", features.FEATURES, in_llvm=True),
+    "ISG1": _signature("ISG1", "input signature"),
+    "OSG1": _signature("OSG1", "output signature"),
+    "PSG1": _signature("PSG1", "patch constant or primitive signature"),
+    "PSV0": _of(pipeline, "pipeline runtime information", "PSVInfo", Nested(pipeline.Pipeline), in_llvm=True),
+    "RTS0": _of(
+        root_signature, "root signature", "RootSignature", Nested(root_signature.RootSignature), in_llvm=True
+    ),
+    "HASH": _of(shader_hash, "shader hash", "Hash", Nested(shader_hash.ShaderHash), in_llvm=True),
+    "DXIL": _program("DXIL", "program"),
+    "ILDB": _program("ILDB", "program with debug information"),
+    "STAT": _program("STAT", "reflection"),
+    "RDAT": _of(runtime_data, "library runtime data", "RuntimeData", Nested(runtime_data.RuntimeData)),
+    "ILDN": _of(debug_name, "debug name", "DebugName", Nested(debug_name.DebugName)),
+    "VERS": _of(
+        compiler_version, "compiler version", "CompilerVersion", Nested(compiler_version.CompilerVersion)
+    ),
+    "PRIV": Kind("private data", "PrivateData", Bytes(), bytes, bytes),
+}
+
+
+def decode_part(container: Container, name: str, data: bytes | None = None) -> Any:
+    """Return the fields of a part that is in `KINDS`. `data` picks one of several parts of that name."""
+    data = container[name] if data is None else data
+    if name == "PSV0" and "DXIL" in container:
+        return pipeline.decode(data, program.stage_of(container["DXIL"]))
+    return KINDS[name].decode(data)
+
+
+def encode_part(name: str, fields: Any) -> bytes:
+    return KINDS[name].encode(fields)
