@@ -1,0 +1,94 @@
+"""Reflection for engines, from a container's bytes alone: no compiler and no native code."""
+
+from dxbuild.container.envelope import Container
+from dxbuild.container.parts import features, program, runtime_data
+from dxbuild.container.reflection.bindings import read_bindings
+from dxbuild.container.reflection.entries import Entry, parameters, read_entries
+from dxbuild.container.reflection.metadata import read_module
+from dxbuild.container.reflection.model import Binding, Function, Layout, Member, Parameter, Reflection
+from dxbuild.container.typed import decode_part
+from dxbuild.errors import ContainerError
+
+__all__ = ["Binding", "Function", "Layout", "Member", "Parameter", "Reflection", "reflect"]
+
+_NO_ENTRY = Entry(None, [(), (), ()])
+
+
+def reflect(container: Container | bytes) -> Reflection:
+    """Describe a shader or a library. Look at `complete`: a stripped container lacks names and layouts."""
+    container = container if isinstance(container, Container) else Container.parse(container)
+    if "DXIL" not in container:
+        raise ContainerError(
+            "the container has no DXIL part to reflect",
+            remedy="give a shader or a library that DXC compiled; `dxbuild container inspect` shows what this is",
+        )
+    header = program.decode(container["DXIL"])
+    # A round trip through LLVM's obj2yaml leaves STAT and ILDB full of zeros.
+    part = next((name for name in ("STAT", "ILDB") if any(container.get(name, b""))), "DXIL")
+    module = read_module(container[part], part)
+    bindings, entries = tuple(read_bindings(module)), read_entries(module)
+    is_library = header.shader_kind == "Library"
+    name, entry = (None, _NO_ENTRY) if is_library else next(iter(entries.items()), (None, _NO_ENTRY))
+    missing = _missing(bindings)
+    if is_library and not any(container.get("RDAT", b"")):
+        missing.append("the library's functions")
+    signatures = _signatures(container, header.shader_kind)
+    return Reflection(
+        complete=not missing,
+        missing=tuple(missing),
+        stage=header.shader_kind,
+        profile=header.profile,
+        entry=name,
+        features=features.decode(container["SFI0"]) if "SFI0" in container else (),
+        thread_group_size=entry.thread_group_size,
+        bindings=bindings,
+        inputs=signatures.get("ISG1", entry.signatures[0]),
+        outputs=signatures.get("OSG1", entry.signatures[1]),
+        patch_constants=signatures.get("PSG1", entry.signatures[2]),
+        functions=_functions(container["RDAT"], entries) if any(container.get("RDAT", b"")) else (),
+    )
+
+
+def _missing(bindings: tuple[Binding, ...]) -> list[str]:
+    missing = ["the names of resources"] * any(binding.name is None for binding in bindings)
+    bare = [binding for binding in bindings if binding.layout and binding.layout.members is None]
+    if missing and bare:
+        return [*missing, "the layouts of buffers"]
+    return missing + [f"the layout of '{binding.name}'" for binding in bare]
+
+
+def _signatures(container: Container, stage: str) -> dict[str, tuple[Parameter, ...]]:
+    decoded = {name: decode_part(container, name) for name in ("ISG1", "OSG1", "PSG1") if name in container}
+    # Before validator 1.5 use was not recorded: inputs have 0, and outputs all 8 bits of the inverted mask.
+    records_use = all(row.exclusive_mask < 16 for each in decoded.values() for row in each.parameters)
+    return {
+        name: parameters(
+            signature,
+            is_output=name == "OSG1" or (name == "PSG1" and stage != "Domain"),
+            records_use=records_use,
+        )
+        for name, signature in decoded.items()
+    }
+
+
+def _functions(data: bytes, entries: dict[str, Entry]) -> tuple[Function, ...]:
+    runtime, functions = runtime_data.decode(data), []
+    for function in runtime.functions:
+        entry = entries.get(function.name, _NO_ENTRY)
+        functions.append(
+            Function(
+                name=function.unmangled_name,
+                mangled_name=function.name,
+                stage=function.shader_kind,
+                resources=tuple(runtime.resources[number].name for number in function.resources),
+                unresolved_calls=function.dependencies,
+                features=function.features,
+                payload_size=function.payload_size,
+                attribute_size=function.attribute_size,
+                thread_group_size=entry.thread_group_size,
+                inputs=entry.signatures[0],
+                outputs=entry.signatures[1],
+                patch_constants=entry.signatures[2],
+            )
+        )
+    return tuple(functions)

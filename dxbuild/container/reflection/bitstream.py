@@ -1,0 +1,130 @@
+"""Walk the records of an LLVM bitstream. Knows blocks and abbreviations, but not what records mean."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterator
+
+from dxbuild.container.envelope import damaged
+from dxbuild.errors import ContainerError
+
+_MAGIC = b"BC\xc0\xde"
+_END_BLOCK, _ENTER_BLOCK, _DEFINE_ABBREVIATION, _UNABBREVIATED = range(4)
+_LITERAL, _FIXED, _VBR, _ARRAY, _CHAR6, _BLOB = range(6)
+_BLOCK_INFO = 0
+_CHARACTERS = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
+_MAX_DEPTH = 8
+
+Abbreviation = list[tuple[int, int]]
+
+
+class Bitstream:
+    """`start` is where `data` lies in `part`, for messages."""
+
+    def __init__(self, data: bytes, part: str, start: int) -> None:
+        self._data, self._part, self._start = data, part, start
+        self._position, self._end = 0, 8 * len(data)
+        # A literal operand takes no bits, so a few bytes could otherwise stand for any amount of work.
+        self._operands_left = 16 * len(data)
+        self._shared: dict[int, list[Abbreviation]] = defaultdict(list)
+
+    def fail(self, problem: str) -> ContainerError:
+        return damaged(f"part {self._part}, offset {self._start + self._position // 8:#x}: {problem}")
+
+    def records(self, blocks: Container[int]) -> Iterator[tuple[int, int, list[int]]]:
+        """Yield the block, code and operands of each record in `blocks`. Other blocks are skipped whole."""
+        if not self._data.startswith(_MAGIC):
+            raise self.fail("this is not LLVM bitcode")
+        self._position = 8 * len(_MAGIC)
+        if self._fixed(2) != _ENTER_BLOCK:
+            raise self.fail("the bitcode has no module")
+        return self._block(blocks, 0)
+
+    def _block(self, blocks: Container[int], depth: int) -> Iterator[tuple[int, int, list[int]]]:
+        block, width = self._vbr(8), self._vbr(4)
+        self._align()
+        words = self._fixed(32)
+        if block != _BLOCK_INFO and block not in blocks:
+            self._position += 32 * words
+            return
+        if depth > _MAX_DEPTH or not 2 <= width <= 32:
+            raise self.fail("a block of the bitcode is malformed")
+        self._spend(len(self._shared[block]))
+        abbreviations = defining = self._shared[block].copy()
+        while (kind := self._fixed(width)) != _END_BLOCK:
+            if kind == _ENTER_BLOCK:
+                yield from self._block(blocks, depth + 1)
+                continue
+            if kind == _DEFINE_ABBREVIATION:
+                defining.append(self._abbreviation())
+                continue
+            if kind == _UNABBREVIATED:
+                record = [self._vbr(6)]
+                record += [self._vbr(6) for _ in range(self._vbr(6))]
+            else:
+                record = self._abbreviated(abbreviations[kind - 4]) if kind - 4 < len(abbreviations) else []
+            if not record:
+                raise self.fail("a record of the bitcode has an unknown abbreviation")
+            if block != _BLOCK_INFO:
+                yield block, record[0], record[1:]
+            elif record[0] == 1 and len(record) > 1:
+                defining = self._shared[record[1]]
+        self._align()
+
+    def _abbreviation(self) -> Abbreviation:
+        operands = []
+        for _ in range(self._vbr(5)):
+            if self._fixed(1):
+                operands.append((_LITERAL, self._vbr(8)))
+                continue
+            encoding = self._fixed(3)
+            width = self._vbr(5) if encoding in (_FIXED, _VBR) else 0
+            if not _FIXED <= encoding <= _BLOB or width > 64:
+                raise self.fail("an abbreviation in the bitcode is malformed")
+            operands.append((_LITERAL, 0) if encoding in (_FIXED, _VBR) and not width else (encoding, width))
+        return operands
+
+    def _abbreviated(self, abbreviation: Abbreviation) -> list[int]:
+        self._spend(len(abbreviation))
+        record: list[int] = []
+        for encoding, width in abbreviation:
+            if encoding == _ARRAY:
+                count = self._spend(self._vbr(6))
+                return record + [self._scalar(*abbreviation[-1]) for _ in range(count)]
+            record.append(self._scalar(encoding, width))
+        return record
+
+    def _scalar(self, encoding: int, width: int) -> int:
+        if encoding == _FIXED:
+            return self._fixed(width)
+        if encoding == _CHAR6:
+            return _CHARACTERS[self._fixed(6)]
+        if encoding == _VBR:
+            return self._vbr(width)
+        if encoding == _LITERAL:
+            return width
+        raise self.fail("the bitcode is of a later LLVM than DXIL's 3.7")
+
+    def _spend(self, operands: int) -> int:
+        self._operands_left -= operands
+        if self._operands_left < 0:
+            raise self.fail("the bitcode claims more operands than it can hold")
+        return operands
+
+    def _fixed(self, width: int) -> int:
+        position = self._position
+        if position + width > self._end:
+            raise self.fail("the bitcode is cut short")
+        self._position = position + width
+        window = int.from_bytes(self._data[position >> 3 : position + width + 7 >> 3], "little")
+        return window >> (position & 7) & (1 << width) - 1
+
+    def _vbr(self, width: int) -> int:
+        more, value = 1 << width - 1, 0
+        for shift in range(0, 70, width - 1 or 1):
+            chunk = self._fixed(width)
+            value |= (chunk & more - 1) << shift
+            if chunk < more:
+                return value
+        raise self.fail("a number in the bitcode has over 64 bits")
+
+    def _align(self) -> None:
+        self._position += -self._position % 32

@@ -1,0 +1,128 @@
+"""Read a module's types and named metadata from LLVM 3.7 bitcode.
+
+Today's LLVM would make pointers opaque, and a resource's pointer type is the only link to its struct.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from dxbuild.container.envelope import damaged
+from dxbuild.container.parts import program
+from dxbuild.container.reflection.bitstream import Bitstream
+from dxbuild.errors import ContainerError
+
+_MODULE, _CONSTANTS, _METADATA, _TYPES = 8, 11, 15, 17
+_DATA_LAYOUT, _GLOBAL_VALUES = 3, (7, 8, 9, 14)
+_SET_TYPE, _NULL, _INTEGER = 1, 2, 4
+_STRING, _VALUE, _NODES, _NAME, _KIND, _NAMED_NODE = 1, 2, (3, 5), 4, 6, 10
+_TYPE_COUNT, _STRUCT_NAME = 1, 19
+_FLOAT_BITS = {10: 16, 3: 32, 4: 64}
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Type:
+    """`kind` is scalar, vector, array, pointer, struct or other. `count` is a scalar's bits, or a length."""
+
+    kind: str
+    count: int = 0
+    elements: list["Type"] = field(default_factory=list)
+    name: str = ""
+
+
+@dataclass
+class Module:
+    """In `named`, a node is a list, an integer is its low 32 bits, and any other value is its `Type`."""
+
+    part: str
+    named: dict[str, list[Any]] = field(default_factory=dict)
+    native_16_bit: bool = False
+
+    def fail(self, problem: str) -> ContainerError:
+        return damaged(f"part {self.part}, in the module from offset 0x18: {problem}")
+
+    def node(self, value: Any) -> list[Any]:
+        """Return `value`, which must be a node or null."""
+        if value is not None and not isinstance(value, list):
+            raise self.fail("the metadata has a value where a list belongs")
+        return value or []
+
+    def tags(self, value: Any) -> dict[int, Any]:
+        """Read a list in which each tag is followed by its value."""
+        items = self.node(value)
+        if len(items) > 256:
+            raise self.fail("a list of properties is too long")
+        return {tag: held for tag, held in zip(items[::2], items[1::2], strict=False) if isinstance(tag, int)}
+
+    def number(self, value: Any) -> int:
+        if not isinstance(value, int):
+            raise self.fail("the metadata lacks a number where one belongs")
+        return value
+
+
+def read_module(data: bytes, part: str) -> Module:
+    """`data` is a DXIL, ILDB or STAT part."""
+    header = program.decode(data, part)
+    stream, module = Bitstream(header.bitcode, part, 8 + header.bitcode_offset), Module(part)
+    types: list[Type] = []
+    values: list[int | None] = []
+    metadata: list[Any] = []
+    unresolved: list[tuple[list[Any], list[int]]] = []
+    name, integer_type = "", True
+    try:
+        for block, code, operands in stream.records((_MODULE, _TYPES, _CONSTANTS, _METADATA)):
+            if block == _METADATA:
+                if code == _STRING:
+                    metadata.append(_text(operands))
+                elif code == _VALUE:
+                    value = values[operands[1]]
+                    metadata.append(types[operands[0]] if value is None else value)
+                elif code in _NODES:
+                    metadata.append([])
+                    unresolved.append((metadata[-1], operands))
+                elif code == _NAME:
+                    name = _text(operands)
+                elif code == _NAMED_NODE:
+                    module.named[name] = []
+                    unresolved.append((module.named[name], [number + 1 for number in operands]))
+                elif code != _KIND:
+                    metadata.append(None)  # debug information
+            elif block == _CONSTANTS:
+                if code == _SET_TYPE:
+                    integer_type = types[operands[0]].kind == "scalar"
+                elif code == _INTEGER:
+                    values.append((-1 if operands[0] & 1 else 1) * (operands[0] >> 1) & 0xFFFFFFFF)
+                else:
+                    values.append(0 if code == _NULL and integer_type else None)
+            elif block == _TYPES:
+                if code == _STRUCT_NAME:
+                    name = _text(operands)
+                elif code != _TYPE_COUNT:
+                    types.append(_type(code, operands, types, name))
+                    name = ""
+            elif code in _GLOBAL_VALUES:
+                values.append(None)
+            elif code == _DATA_LAYOUT:
+                module.native_16_bit = "f16:16" in _text(operands)
+        for node, numbers in unresolved:
+            node += [metadata[number - 1] if number else None for number in numbers]
+    except (IndexError, ValueError):
+        raise stream.fail("a record of the bitcode refers to something that does not exist") from None
+    return module
+
+
+def _text(operands: list[int]) -> str:
+    # DXC writes a byte past 127 as a sign-extended char.
+    return bytes(code & 0xFF for code in operands).decode(errors="replace")
+
+
+def _type(code: int, operands: list[int], types: list[Type], name: str) -> Type:
+    match code, operands:
+        case 7, [bits]:
+            return Type("scalar", bits)
+        case 8, [pointee, *_] if pointee < len(types):
+            return Type("pointer", 0, [types[pointee]])
+        case 11 | 12, [count, element]:
+            return Type("array" if code == 11 else "vector", count, [types[element]])
+        case 18 | 20, [_, *elements]:
+            return Type("struct", 0, [types[element] for element in elements], name)
+    return Type("scalar", _FLOAT_BITS[code]) if code in _FLOAT_BITS else Type("other")
