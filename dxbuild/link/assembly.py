@@ -1,0 +1,100 @@
+"""Edit a linked container's modules as text, with DXC's own disassembler and assembler.
+
+Today's LLVM cannot write bitcode that Direct3D reads, and the assembler also rebuilds the parts that are
+derived from the module.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+
+from dxbuild.container import Container
+from dxbuild.dxc.library import Dxc, Outcome
+from dxbuild.errors import DxbuildError
+from dxbuild.ir.text import GLOBAL, escape, name_of, split
+
+_NUMBERED = re.compile(r"^!(\d+) = ", re.M)
+_ENTRY = re.compile(
+    r'^(!\d+ = !\{(?:null|.*\* @.*), !("[^"]*"), (?:null|!\d+), (?:null|!\d+), )(null|!\d+)\}$', re.M
+)
+_TAG = re.compile(r"i32 (\d+), ([^,]+)")
+_STRUCT = re.compile(r'^(%(?:"[^"]*"|[-\w$.]+)) = type (.*)', re.M)
+_DERIVED_PARTS = ("SFI0", "RDAT", "PSV0", "HASH", "DXIL")
+
+
+class Assembly:
+    """One module as DXC prints it. `part` is DXIL, ILDB or STAT."""
+
+    def __init__(self, part: str, text: str) -> None:
+        self.part = part
+        self.text = text
+        self._next = max(map(int, _NUMBERED.findall(text)), default=0) + 1
+
+    def node(self, *operands: str) -> str:
+        """Add a metadata node, and return the way to refer to it."""
+        name, self._next = f"!{self._next}", self._next + 1
+        self.text += f"\n{name} = !{{{', '.join(operands)}}}"
+        return name
+
+    def bytes_node(self, data: bytes) -> str:
+        return self.node(f'[{len(data)} x i8] c"{escape(data)}"')
+
+    def name_nodes(self, name: str, nodes: Sequence[str]) -> None:
+        self.text += f"\n!{name} = !{{{', '.join(nodes)}}}"
+
+    def structs(self) -> dict[str, tuple[str, int]]:
+        """Return how the text spells each struct's name, and how many members it has."""
+        return {name_of(token[1:]): (token, len(split(body))) for token, body in _STRUCT.findall(self.text)}
+
+    def set_layout(self, layout: str) -> None:
+        if "\ntarget datalayout" not in self.text:
+            self.text = f'\ntarget datalayout = "{layout}"\n{self.text}'
+
+    def change_property(self, entry: str, tag: int, change: Callable[[str | None], str]) -> None:
+        """Set a property of the entry point `entry`. A library's own properties go by the name ""."""
+        for record in _ENTRY.finditer(self.text):
+            if name_of(record[2]) == entry:
+                listed = re.search(rf"^{record[3]} = !\{{(.*)\}}$", self.text, re.M)
+                values = {int(key): value for key, value in _TAG.findall(listed[1] if listed else "")}
+                values[tag] = change(values.get(tag))
+                # Equal lists are shared, so the entry gets one of its own. The order of the others matters.
+                tags = sorted(values, key=lambda key: key != 0)
+                node = self.node(*(f"i32 {key}, {values[key]}" for key in tags))
+                self.text = f"{self.text[: record.start()]}{record[1]}{node}}}{self.text[record.end() :]}"
+                return
+
+    def rename_entry(self, old: str, new: str) -> None:
+        self.text = _ENTRY.sub(lambda found: found[0].replace(found[2], f'"{new}"'), self.text)
+        # Strings, which may hold source text, are matched only to be stepped over.
+        self.text = re.sub(
+            rf'{GLOBAL}|"[^"]*"|^;.*',
+            lambda found: f"@{new}" if found[1] and name_of(found[1]) == old else found[0],
+            self.text,
+            flags=re.M,
+        )
+
+
+def rewrite(dxc: Dxc, container: Container, edits: Sequence[Callable[[Assembly], None]]) -> None:
+    """Apply `edits` to each module in `container`, which then needs validating."""
+    hashes_source = container.get("HASH", b"\0")[0] == 1
+    for part in [part for part in ("DXIL", "ILDB", "STAT") if part in container]:
+        # Alone and under this name, the module is neither passed over for ILDB nor annotated from STAT.
+        alone = Container([("DXIL", container[part])]).to_bytes()
+        text = _result(dxc.disassemble(alone)).decode(errors="surrogateescape")
+        assembly = Assembly(part, text.replace("\r\n", "\n"))
+        for edit in edits:
+            edit(assembly)
+        built = Container.parse(_result(dxc.assemble(assembly.text.encode(errors="surrogateescape"))))
+        container[part] = built["ILDB" if part == "ILDB" else "DXIL"]
+        taken = _DERIVED_PARTS if part == "DXIL" else ("HASH",) if part == "ILDB" and hashes_source else ()
+        container.update({name: built[name] for name in taken if name in built and name in container})
+    if "ILDN" in container and "HASH" in container:
+        # The debug name is the hash in hexadecimal, so its length stays.
+        name = container["HASH"][4:].hex().encode()
+        container["ILDN"] = container["ILDN"][:4] + name + container["ILDN"][4 + len(name) :]
+
+
+def _result(outcome: Outcome) -> bytes:
+    if not outcome.ok:
+        message = f"DXC could not rebuild the linked module: {outcome.log.strip()}"
+        raise DxbuildError(message, remedy="compile this shader directly")
+    return outcome.data

@@ -1,0 +1,87 @@
+"""Work out a link before DXC sees it: what it takes, what it exports, and all that is wrong with it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from dxbuild.container.parts.runtime_records import Subobject
+from dxbuild.dxc.diagnostics import Diagnostic
+from dxbuild.link import declarations, mend, resolve, subobjects
+from dxbuild.link.export_map import IDENTIFIER, choose_exports
+from dxbuild.link.hazards import hazards
+from dxbuild.link.mangling import bare_name
+from dxbuild.link.options import Options
+from dxbuild.link.profiles import Profile
+from dxbuild.link.program import Input, Program, Symbol, refusal
+from dxbuild.link.request import LinkRequest
+
+
+@dataclass
+class Plan:
+    profile: Profile
+    options: Options
+    program: Program
+    names: dict[Symbol, list[str]] = field(default_factory=dict)  # the public names of what is exported
+    subobjects: list[Subobject] = field(default_factory=list)
+    arguments: list[str] = field(default_factory=list)
+    undefined: list[str] = field(default_factory=list)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+
+    @property
+    def failed(self) -> bool:
+        return any(diagnostic.severity == "error" for diagnostic in self.diagnostics)
+
+
+def plan_link(request: LinkRequest, profile: Profile, inputs: Sequence[Input]) -> Plan:
+    options, program = Options(request.flags), Program(inputs)
+    plan = Plan(profile, options, program, arguments=options.linker_arguments(library=profile.is_library))
+    plan.diagnostics += [*options.problems(), *resolve.mixed_compilers(inputs), *resolve.duplicates(program)]
+    (_plan_library if profile.is_library else _plan_shader)(plan, request)
+    for name, caller in resolve.undefined(program, request.imports if profile.is_library else ()).items():
+        plan.undefined.append(name)
+        plan.diagnostics.append(resolve.explain_undefined(program, name, caller, profile))
+    plan.diagnostics += [
+        *declarations.clashes(program, options),
+        *hazards(program, profile),
+        *mend.payload_problems(program, profile),
+    ]
+    if plan.failed and not profile.is_library:
+        plan.diagnostics += declarations.overlaps(program)
+    return plan
+
+
+def _plan_library(plan: Plan, request: LinkRequest) -> None:
+    program = plan.program
+    declared, problems = subobjects.gather(program.inputs)
+    plan.diagnostics += problems
+    functions = {name: symbol.input.unit.exported[name] for name, symbol in program.definitions.items()}
+    chosen = choose_exports(request.exports or (("", "*"),), functions, declared) if functions else None
+    if chosen is None or request.exports == ():
+        remedy = "mark functions `export`, and list at least one in `exports`"
+        plan.diagnostics.append(refusal("this link has no function to export", None, remedy))
+        return
+    plan.subobjects, problems = subobjects.follow(declared, functions, chosen)
+    plan.diagnostics += chosen.problems or problems
+    plan.names = {program.definitions[name]: names for name, names in chosen.functions.items()}
+    if request.exports:
+        plan.arguments += chosen.arguments()
+        program.take(plan.names)
+    else:
+        everything = (Symbol(each, name) for each in program.inputs for name in each.unit.symbols.functions)
+        program.take([*plan.names, *(symbol for symbol in everything if not symbol.function.exported)])
+
+
+def _plan_shader(plan: Plan, request: LinkRequest) -> None:
+    entry = public = request.entry
+    if request.exports is not None:
+        new, old = request.exports[0] if len(request.exports) == 1 else ("", "")
+        if entry in (new, old) and IDENTIFIER.fullmatch(new or old):
+            entry, public = old, new or old
+        else:
+            remedy = f'write exports = {{ NewName = "{entry}" }}, or link to a profile such as lib_6_6'
+            message = f"in a link to a shader, `exports` can only rename the entry point '{entry}'"
+            plan.diagnostics.append(refusal(message, None, remedy))
+    symbol, problems = resolve.find_entry(plan.program, entry, plan.profile)
+    plan.diagnostics += problems
+    if symbol:
+        plan.names = {symbol: [public or bare_name(symbol.name)]}
+        plan.program.take([symbol])
