@@ -28,13 +28,14 @@ _RECORD = re.compile(r"[UV]|W4")
 _NUMBER = re.compile(r"(\??)(?:(\d)|([A-P]{1,16})@)")
 _DIGIT = re.compile(r"\d")
 _IDENTIFIER = re.compile(r"([^@]+)@")
+_VARIABLE = re.compile(r"3(?:[PQ][AB])?")  # an array is given as a pointer to its element
 _FREE_OR_METHOD = re.compile(r"[YS]A|Q[AB]A")
 
 
 class Prototype(NamedTuple):
     name: str  # with its namespaces
     parameters: tuple[str, ...] | None = None  # None if the name does not tell
-    result: str = ""
+    result: str = ""  # or a variable's type
 
 
 class _UnreadableError(ValueError):
@@ -80,8 +81,9 @@ class _Reader:
 
     def symbol(self) -> Prototype:
         name = self._qualified_name()
-        if not self._take(_FREE_OR_METHOD):
-            return Prototype(name)
+        if self._take(_VARIABLE):
+            return Prototype(name, None, self._type())
+        self._need(_FREE_OR_METHOD)
         result = self._type()
         parameters: list[str] = []
         earlier: list[str] = []  # a digit in place of a parameter refers to one of these

@@ -17,6 +17,7 @@ from dxbuild.ir.metadata import Global, Node, read_metadata, tagged
 from dxbuild.ir.module import load_module
 from dxbuild.ir.symbols import Symbols, read_symbols
 from dxbuild.link.profiles import STAGES
+from dxbuild.link.shapes import Shapes
 
 FLAGS_TAG, STAGE_TAG, ROOT_SIGNATURE_TAG = 0, 8, 12
 
@@ -62,6 +63,7 @@ class Unit:
     entries: dict[str, Entry]
     resources: dict[str, Resource]  # by symbol
     payloads: dict[tuple[str, int], Node]  # access qualifiers, by struct name and number of members
+    shapes: Shapes
     subobjects: tuple[Subobject, ...]
     has_statistics: bool
 
@@ -108,6 +110,7 @@ def _unit(container: Container, symbols: Symbols, full: dict[str, Node]) -> Unit
             for node in symbols.metadata.get("dx.dxrPayloadAnnotations", ())
             for struct, members in zip(node[1::2], node[2::2], strict=True)
         },
+        shapes=Shapes(container, symbols.metadata),
         subobjects=runtime_data.decode(container["RDAT"]).subobjects,
         has_statistics="STAT" in container,
     )
