@@ -1,0 +1,54 @@
+"""The parent's handle on one worker process: start it, talk to it, and say how it ended.
+
+Workers use their standard streams, because `multiprocessing` cannot kill one task, and hangs under Wine.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections import deque
+from contextlib import suppress
+
+_PACKAGE_PARENT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+
+
+class Process:
+    def __init__(self, module: str = "dxbuild.engine.worker") -> None:
+        code = f"import sys; sys.path.append(sys.argv[1]); import {module} as worker; worker.main()"
+        # Ctrl-C is the parent's to handle. Under LC_ALL=C, DXC cannot open names that are not ASCII.
+        self.popen = subprocess.Popen(
+            [sys.executable, "-P", "-c", code, _PACKAGE_PARENT],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=os.environ | {"LC_ALL": "C.UTF-8"},
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+        assert self.popen.stdin and self.popen.stdout and self.popen.stderr
+        self.orders, self.replies = self.popen.stdin, self.popen.stdout
+        self._last_words: deque[bytes] = deque(maxlen=4)
+        self._listener = threading.Thread(target=self._last_words.extend, args=(self.popen.stderr,), daemon=True)
+        self._listener.start()
+
+    def kill(self) -> None:
+        with suppress(OSError):
+            self.popen.kill()
+
+    def close(self) -> int:
+        """End the process, and return its exit status."""
+        self.kill()
+        with suppress(OSError):
+            self.orders.close()
+        status = self.popen.wait()
+        self._listener.join()
+        with self.popen:
+            return status
+
+    def describe_end(self) -> str:
+        status = self.popen.returncode
+        cause = signal.strsignal(-status) if status < 0 else f"exit status {status:#x}"
+        said = b"".join(self._last_words).decode(errors="replace").strip()
+        return f"crashed ({cause}): {said[-400:]}" if said else f"crashed ({cause})"

@@ -1,0 +1,70 @@
+"""Stamps: one number that changes whenever a file or folder does. They save hashing, and decide nothing else.
+
+A stamp covers the change time, which no copy can set back. It is trusted only once the file system's clock has
+moved past that time, since a second edit within the same tick would leave it as it is.
+
+The quick path imports this module, so it imports next to nothing itself.
+"""
+
+import os
+import sys
+import time
+
+MISSING = 0
+_TICK_NS = 50_000_000
+_COARSE_TICK_NS = 2_100_000_000  # FAT, exFAT and some network shares
+
+if sys.platform == "win32":
+    import ctypes
+
+    _kernel = ctypes.WinDLL("kernel32")
+    _kernel.CreateFileW.restype = ctypes.c_ssize_t
+    _READ_ATTRIBUTES, _SHARE_ALL, _OPEN_EXISTING, _FOLDERS_TOO = 0x80, 7, 3, 0x02000000
+    _FROM_1601 = 116_444_736_000_000_000
+
+    def native(path: str) -> str:
+        """Return a form of the absolute `path` that may be longer than 260 characters."""
+        path = os.path.abspath(path)
+        if len(path) < 240 or path.startswith("\\\\?\\"):
+            return path
+        return "\\\\?\\UNC" + path[1:] if path.startswith("\\\\") else "\\\\?\\" + path
+
+    def facts(path: str) -> tuple[int, int, int, int] | None:
+        """Return the change time, write time, size and file number. `os.stat` has no change time here."""
+        opened = _kernel.CreateFileW(native(path), _READ_ATTRIBUTES, _SHARE_ALL, None, _OPEN_EXISTING, _FOLDERS_TOO, None)
+        if opened == -1:
+            return None
+        handle, basic, more = ctypes.c_void_p(opened), (ctypes.c_int64 * 5)(), (ctypes.c_uint32 * 13)()
+        _kernel.GetFileInformationByHandleEx(handle, 0, basic, ctypes.sizeof(basic))
+        _kernel.GetFileInformationByHandle(handle, more)
+        _kernel.CloseHandle(handle)
+        changed, written = (100 * (ticks - _FROM_1601) for ticks in (basic[3] or basic[2], basic[2]))
+        return changed, written, more[8] << 32 | more[9], more[11] << 32 | more[12]
+
+else:
+
+    def native(path: str) -> str:
+        return path
+
+    def facts(path: str) -> tuple[int, int, int, int] | None:
+        """Return the change time, write time, size and file number."""
+        try:
+            status = os.stat(path)
+        except (OSError, ValueError):
+            return None
+        return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def stamp(path: str) -> int:
+    found = facts(path)
+    return hash(found) if found else MISSING
+
+
+def aged_stamp(path: str) -> tuple[int, bool]:
+    """Return the stamp, and whether every later edit is sure to change it."""
+    now = time.time_ns()
+    found = facts(path)
+    if found is None:
+        return MISSING, True
+    coarse = found[0] % 10_000_000 == 0
+    return hash(found), now - found[0] > (_COARSE_TICK_NS if coarse else _TICK_NS)
