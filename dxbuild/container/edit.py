@@ -41,12 +41,7 @@ def attach_root_signature(container: Container, root_signature: bytes | Containe
 
     `root_signature` is a container that holds one, or the bare RTS0 part.
     """
-    if isinstance(root_signature, bytes) and root_signature.startswith(MAGIC):
-        root_signature = Container.parse(root_signature)
-    if isinstance(root_signature, Container):
-        if "RTS0" not in root_signature:
-            raise ContainerError("there is no root signature in it", remedy="compile one with -T rootsig_1_1")
-        root_signature = root_signature["RTS0"]
+    root_signature = root_signature_part(root_signature)
     if "PSV0" not in container:
         raise ContainerError(
             "only a DXIL shader can carry a root signature, and this is not one",
@@ -58,6 +53,20 @@ def attach_root_signature(container: Container, root_signature: bytes | Containe
             remedy="add the registers to the root signature, or change the shader's",
         )
     container["RTS0"] = root_signature
+
+
+def root_signature_part(source: bytes | Container) -> bytes:
+    """Return the RTS0 part of a container, or `source` itself if it is that part."""
+    if isinstance(source, bytes) and source[1:4] == bytes(3):
+        return source
+    if not isinstance(source, Container) and source.startswith(MAGIC):
+        source = Container.parse(source)
+    if not isinstance(source, Container) or "RTS0" not in source:
+        raise ContainerError(
+            "there is no compiled root signature in it",
+            remedy="compile one with `dxc -T rootsig_1_1`, or as a [rootsig.NAME] target",
+        )
+    return source["RTS0"]
 
 
 def root_signature_problems(container: Container, root_signature: bytes) -> list[str]:

@@ -4,7 +4,7 @@ The layout is `DxilContainerHeader` and `DxilPartHeader` in DxilContainer.h.
 """
 
 import struct
-from collections.abc import Iterable, Iterator, MutableMapping
+from collections.abc import Iterable, Iterator, MutableMapping, Sequence
 from typing import NamedTuple, Self
 
 from dxbuild.errors import ContainerError
@@ -104,15 +104,21 @@ class Container(MutableMapping[str, bytes]):
             end += PART_HEADER.size + len(part.data)
         return offsets
 
+    @property
+    def gaps(self) -> list[bytes]:
+        """The bytes that belong to no part: before each, after the last, and past the header's size."""
+        data, end, gaps = self.to_bytes(), HEADER.size + 4 * len(self._parts), []
+        for offset, part in zip(self.offsets, self._parts, strict=True):
+            gaps.append(data[end:offset])
+            end = offset + PART_HEADER.size + len(part.data)
+        size = read_header(data).size
+        return [*gaps, data[end:size], data[size:]]
+
     def to_bytes(self) -> bytes:
         """Return the parsed bytes if no part has changed, or else an unsigned container."""
         if self._parsed and self._parsed[0] == self._parts:
             return self._parsed[2]
-        # The validator rejects any padding between parts.
-        body = struct.pack(f"<{len(self._parts)}I", *self.offsets) + b"".join(
-            PART_HEADER.pack(name.encode("latin-1"), len(data)) + data for name, data in self._parts
-        )
-        return HEADER.pack(MAGIC, NO_DIGEST, *self._version, HEADER.size + len(body), len(self._parts)) + body
+        return join(self._parts, self._version)
 
     def copy(self) -> Self:
         copied = type(self)(self._parts, self._version)
@@ -150,6 +156,19 @@ class Container(MutableMapping[str, bytes]):
 
     def __repr__(self) -> str:
         return f"<Container {' '.join(part.name for part in self._parts)}>"
+
+
+def join(
+    parts: Sequence[tuple[str, bytes]], version: tuple[int, int], gaps: Sequence[bytes] | None = None
+) -> bytes:
+    """Return an unsigned container. `gaps` is as `Container.gaps`, which the validator wants empty."""
+    *before, after, trailer = gaps or [b""] * (len(parts) + 2)
+    start, offsets, body = HEADER.size + 4 * len(parts), [], bytearray()
+    for (name, data), gap in zip(parts, before, strict=True):
+        offsets.append(start + len(body) + len(gap))
+        body += gap + PART_HEADER.pack(name.encode("latin-1"), len(data)) + data
+    header = HEADER.pack(MAGIC, NO_DIGEST, *version, start + len(body) + len(after), len(parts))
+    return b"".join([header, struct.pack(f"<{len(parts)}I", *offsets), body, after, trailer])
 
 
 def _part(name: str, data: bytes) -> Part:

@@ -117,6 +117,13 @@ def pack(record: Record, pools: Any = None, outer: Scope | None = None, **comput
     return raw.to_bytes((end + 7) // 8, "little")
 
 
+def present(record: Record) -> dict[str, Any]:
+    """Return the fields that a record of this kind and version has, without counts and offsets."""
+    values = msgspec.structs.asdict(record)
+    fields = (field for field in _fields(type(record)) if field.dumped is not Dumped.NEVER)
+    return {field.name: values[field.name] for field in fields if field.exists(values)}
+
+
 class Nested(Codec):
     """A record as a field of another, in a dump."""
 
@@ -193,11 +200,14 @@ class Reader:
         left = max(0, (len(self.data) if end is None else end) - self.position)
         if size > left:
             raise self.fail(f"{size} bytes are needed for {what}, but {left} remain")
+        self.charge(size)
+        self.position += size
+        return self.data[self.position - size : self.position]
+
+    def charge(self, size: int) -> None:
         self._allowance -= size
         if self._allowance < 0:
             raise self.fail(f"its records unfold to over {_MAX_UNFOLDING} times its size")
-        self.position += size
-        return self.data[self.position - size : self.position]
 
     def words(self, count: int, what: str, end: int | None = None) -> tuple[int, ...]:
         return struct.unpack(f"<{count}I", self.read(4 * count, what, end))

@@ -68,12 +68,35 @@ KINDS = {
 }
 
 
+def is_known(container: Container, name: str, data: bytes) -> bool:
+    """Whether a part should decode, so that it is damaged if it does not."""
+    if name == "RTS0":
+        return not root_signature.is_newer(data)
+    if name == "STAT" and "DXIL" not in container and data[8:12] != b"DXIL":
+        return False  # FXC keeps instruction counts under this name
+    return name in KINDS and not is_blank(name, data)
+
+
+def is_blank(name: str, data: bytes) -> bool:
+    """Whether this is what LLVM's obj2yaml leaves of a part that it does not know: zeros."""
+    return name in ("STAT", "ILDB", "RDAT") and bool(data) and not any(data)
+
+
 def decode_part(container: Container, name: str, data: bytes | None = None) -> Any:
     """Return the fields of a part that is in `KINDS`. `data` picks one of several parts of that name."""
     data = container[name] if data is None else data
     if name == "PSV0" and "DXIL" in container:
         return pipeline.decode(data, program.stage_of(container["DXIL"]))
     return KINDS[name].decode(data)
+
+
+def decode_known(container: Container) -> dict[str, Any]:
+    """Decode every part that we know, and so find any damage. Of parts with one name, return the first."""
+    decoded: dict[str, Any] = {}
+    for name, data in container.parts:
+        if is_known(container, name, data):
+            decoded.setdefault(name, decode_part(container, name, data))
+    return decoded
 
 
 def encode_part(name: str, fields: Any) -> bytes:

@@ -89,7 +89,14 @@ def their_resources(owner, desc, buffer_slot, binding_slot, found):
         each = describe(owner, binding_slot, BINDING_DESC, index)
         shape = DIMENSIONS.get(each.dimension)
         found["bindings"].add(
-            (each.name.decode(), CLASSES[each.type], each.space, each.register, each.count, shape)
+            (
+                each.name.decode(),
+                CLASSES[each.type],
+                each.space,
+                each.register,
+                each.count % 0xFFFFFFFF,
+                shape,
+            )
         )
     for index in range(desc.buffers):
         buffer = child(owner, buffer_slot, index)
@@ -150,7 +157,8 @@ def ours(reflection):
         shape = shape if shape in DIMENSIONS.values() else None
         place = number(each.space), number(each.register), each.count or 0
         found["bindings"].add((name, each.register_class, *place, shape))
-        if each.layout:
+        # In a library, DXC looks an array of structured buffers up by the wrong name, and so omits it.
+        if each.layout and not (library and each.kind == "StructuredBuffer" and each.count != 1):
             members = each.layout.members or ()
             rows = [row for member in members for row in our_type(member, member.name)]
             if len(members) == 1 and rows[0][4] == 1:

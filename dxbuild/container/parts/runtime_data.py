@@ -16,6 +16,7 @@ from dxbuild.container.parts.runtime_records import (
 from dxbuild.container.records import MAX_STRIDE, Dumped, Nested, Reader, Record, pack, pack_words, padded
 from dxbuild.errors import ContainerError
 
+NODE_ID_ATTRIBUTES = ("ID", "ShareInputOf", "OutputID")
 _VERSION = 0x10
 _STRINGS, _ARRAYS, _FUNCTIONS, _BLOBS = 1, 2, 4, 5
 _TABLES: dict[int, tuple[str, type[Record], int]] = {
@@ -142,7 +143,31 @@ def decode(data: bytes) -> RuntimeData:
     decoded.index_arrays, decoded.raw_bytes = tuple(arrays), pools.whole(_BLOBS)
     if problem := _dangling(decoded):
         raise reader.fail(problem[1], spans[problem[0]][0])
+    _charge_references(reader, decoded)
     return decoded
+
+
+def _charge_references(reader: Reader, data: RuntimeData) -> None:
+    """Count what a reader unfolds when it follows references, as a record's own strings are counted."""
+    ports = [
+        sum(_weight(data, data.io_attributes[at]) for at in port.attributes) + 1 for port in data.io_nodes
+    ]
+    nodes = [
+        sum(ports[at] for at in node.inputs + node.outputs)
+        + sum(_weight(data, data.node_attributes[at]) for at in node.attributes)
+        for node in data.node_shaders
+    ]
+    for function in data.functions:
+        reader.charge(sum(len(data.resources[at].name) for at in function.resources) // 16)
+        if function.shader_kind == "Node" and data.function_stride >= 52:
+            reader.charge(nodes[function.stage_record])
+
+
+def _weight(data: RuntimeData, attribute: NodeAttribute | IoAttribute) -> int:
+    named = attribute.kind in NODE_ID_ATTRIBUTES
+    return 1 + (
+        len(data.node_ids[attribute.value].name) // 16 if named else len(getattr(attribute, "size", ()))
+    )
 
 
 def encode(data: RuntimeData) -> bytes:
@@ -171,8 +196,8 @@ def _dangling(data: RuntimeData) -> tuple[int, str] | None:
     references: list[tuple[int, str, Any]] = [
         (4, "resources", (number for each in data.functions for number in each.resources)),
         (4, "node_shaders", (each.stage_record for each in nodes)),
-        (8, "node_ids", (each.value for each in data.io_attributes if each.kind == "OutputID")),
-        (9, "node_ids", (each.value for each in data.node_attributes if each.kind in ("ID", "ShareInputOf"))),
+        (8, "node_ids", (each.value for each in data.io_attributes if each.kind in NODE_ID_ATTRIBUTES)),
+        (9, "node_ids", (each.value for each in data.node_attributes if each.kind in NODE_ID_ATTRIBUTES)),
         (10, "io_attributes", (number for each in data.io_nodes for number in each.attributes)),
         (11, "node_attributes", (number for each in data.node_shaders for number in each.attributes)),
         (11, "io_nodes", (number for each in data.node_shaders for number in each.inputs + each.outputs)),

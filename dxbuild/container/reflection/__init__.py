@@ -20,7 +20,7 @@ def reflect(container: Container | bytes) -> Reflection:
     if "DXIL" not in container:
         raise ContainerError(
             "the container has no DXIL part to reflect",
-            remedy="give a shader or a library that DXC compiled; `dxbuild container inspect` shows what this is",
+            remedy="give a shader or a library from DXC; `dxbuild container inspect` shows what this is",
         )
     header = program.decode(container["DXIL"])
     # A round trip through LLVM's obj2yaml leaves STAT and ILDB full of zeros.

@@ -32,7 +32,8 @@ _MINIMUM_PRECISION = {"int16_t": "min16int", "uint16_t": "min16uint", "float16_t
 _PREFIXES = re.compile(r"^(?:dx\.alignment\.legacy\.|hostlayout\.)*(?:struct\.|class\.)?")
 _OBJECT = re.compile(
     r"(?:RW|RasterizerOrdered|Append|Consume|Feedback)?"
-    r"(?:(?:Texture(?:[123]D|Cube)(?:MS)?(?:Array)?|(?:Structured|Constant|Texture)?Buffer)<.*|ByteAddressBuffer)"
+    r"(?:(?:Texture(?:[123]D|Cube)(?:MS)?(?:Array)?|(?:Structured|Constant|Texture)?Buffer)<.*"
+    r"|ByteAddressBuffer)"
     r"|Sampler(?:Comparison)?State|RaytracingAccelerationStructure|dx\.types\.Handle"
 )
 
@@ -96,7 +97,8 @@ class Layouts:
         self._left -= 1
         if self._left < 0 or depth > MAX_DEPTH:
             raise ContainerError(
-                f"part {self._module.part}: buffers have over {MAX_MEMBERS} members, or nest over {MAX_DEPTH} deep",
+                f"part {self._module.part}: its buffers have over {MAX_MEMBERS} members, "
+                f"or nest over {MAX_DEPTH} deep",
                 remedy="use arrays in place of repeated fields",
             )
 
@@ -105,7 +107,7 @@ class Layouts:
         if struct.kind != "struct":
             raise _Stripped
         annotation = module.node(self._annotations.get(struct))
-        if not annotation and self._holds_data(struct, depth):
+        if not annotation and any(self._holds_data(each, depth) for each in struct.elements):
             raise _Stripped
         if not annotation or annotation[0] == 0:
             return

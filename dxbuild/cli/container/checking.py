@@ -1,0 +1,67 @@
+"""`verify`, and the validation that comes before signing."""
+
+import re
+from argparse import Namespace
+
+from dxbuild.cli.container.files import emit, emit_json, printable, read
+from dxbuild.container import Container, sign
+from dxbuild.container import verify as checks
+from dxbuild.container.verify import Check
+from dxbuild.engine.toolbox import Toolbox
+from dxbuild.errors import ContainerError, DxbuildError, ToolchainError
+
+_TOO_NEW = re.compile(r"(?:Validator|Dxil) version in metadata \((\S+)\) is not supported")
+_VERDICTS = {True: "ok", False: "FAILED", None: "skipped"}
+
+
+def verify(args: Namespace) -> int:
+    data = read(args.file)
+    made = checks.verify(data)
+    try:
+        made.append(_validate(data))
+    except ToolchainError as error:
+        made.append(Check("validator", None, error.message))
+    passed = all(check.passed is not False for check in made)
+    if args.json:
+        emit_json({"ok": passed, "checks": [check._asdict() for check in made]})
+    else:
+        for name, verdict, detail in made:
+            emit(
+                f"{name:<15} {_VERDICTS[verdict]:<8} {printable(detail)}".replace("\n", "\n" + " " * 25)
+                + "\n"
+            )
+    return int(not passed)
+
+
+def validated_and_signed(data: bytes) -> bytes:
+    for check in checks.verify(data):
+        if check.passed is False and check.name != "digest":
+            raise ContainerError(
+                f"not signed, since its {check.name} is wrong: {check.detail}", remedy="build it again"
+            )
+    check = _validate(data)
+    if not check.passed:
+        reason = "it fails validation:\n" if check.passed is False else "it cannot be validated: "
+        raise ContainerError(f"not signed, since {reason}{check.detail}")
+    return sign(data)
+
+
+def _validate(data: bytes) -> Check:
+    container = Container.parse(data)
+    if "DXIL" not in container and set(container) != {"RTS0"}:
+        return Check("validator", None, "DXC validates only DXIL and root signatures")
+    if checks.is_offline_library(container):
+        return Check("validator", None, "a lib_6_x library is only for linking")
+    try:
+        with Toolbox() as toolbox:
+            complaint = toolbox.validate(data)
+    except ToolchainError:
+        raise
+    except DxbuildError as error:
+        complaint = error.message
+    if complaint and (match := _TOO_NEW.search(complaint)):
+        raise ToolchainError(
+            f"the container needs validator {match[1]}, and this DXC's is older",
+            remedy="set DXBUILD_DXC to a newer DXC",
+        )
+    return Check("validator", not complaint, (complaint or "passes").strip())
