@@ -186,8 +186,14 @@ class Flags(Codec):
         }
 
     def take(self, node: Any, scope: Scope) -> tuple[str, ...]:
-        flags = expect(node, dict, "keys such as `Name: true`").items()
-        return self.decode(sum(Bool(1).take(state, scope) << self._bit(name) for name, state in flags))
+        raw = 0
+        for name, state in expect(node, dict, "keys such as `Name: true`").items():
+            try:
+                raw |= Bool(1).take(state, scope) << self._bit(name)
+            except ContainerError as error:
+                error.line = getattr(node, "lines", {}).get(name)
+                raise
+        return self.decode(raw)
 
     def _bit(self, name: str) -> int:
         if name not in self.names:

@@ -26,11 +26,13 @@ def diff(old: bytes, new: bytes) -> list[Difference]:
     if before.get("missing") != after.get("missing"):
         for described in (before, after):
             _keep_what_survives_stripping(described)
+    both_have_roots = "root_signature" in before and "root_signature" in after
     for described in (before, after):
         del described["parts"], described["size"]
         described.pop("complete", None)
-        if root := described.get("root_signature"):
-            root["hlsl"] = dict(enumerate(root["hlsl"].split(",\n")))
+        if both_have_roots:
+            root = described["root_signature"]
+            root["hlsl"] = {f"element {at}": line for at, line in enumerate(root["hlsl"].split(",\n"))}
     found = [*_parts(Container.parse(old), Container.parse(new)), *compare(before, after)]
     return found or [
         Difference("the bytes outside the parts", f"{len(old)} bytes", f"{len(new)} other bytes")

@@ -5,6 +5,7 @@ from typing import Any
 
 from dxbuild.container.parts.pipeline import Element, Pipeline, Words, mask_words
 
+_MAX_ROWS = 32  # Direct3D's limit
 _Labels = dict[int, tuple[str, str]]
 
 
@@ -31,12 +32,13 @@ def _labels(elements: tuple[Element, ...], stream: int = 0) -> _Labels:
     """Name each scalar of the packed registers by its semantic, and its component of that semantic."""
     return {
         4 * (element.start_row + row) + element.start_col + column: (
-            f"{element.semantic}{index or ''}",
+            f"{element.semantic[:256]}{index or ''}",
             letter,
         )
         for element in elements
         if element.allocated and element.stream == stream
         for row, index in enumerate(element.indices)
+        if element.start_row + row < _MAX_ROWS
         for column, letter in enumerate("xyzw"[: element.cols])
     }
 

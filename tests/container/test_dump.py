@@ -57,7 +57,8 @@ def test_an_edit_takes_effect_and_drops_the_digest():
 
 
 def test_counts_and_offsets_are_recomputed():
-    added = "    - {ParameterType: UAV, ShaderVisibility: All, Descriptor: {ShaderRegister: 7, RegisterSpace: 0}}\n"
+    added = "    - {ParameterType: UAV, ShaderVisibility: All,\n"
+    added += "       Descriptor: {ShaderRegister: 7, RegisterSpace: 0}}\n"
     text = edited("rootsig_1_1", "    Parameters:\n", "    Parameters:\n" + added)
     root, old = (
         decode_part(each, "RTS0") for each in (Container.parse(assemble(text).data), sample("rootsig_1_1"))
@@ -98,7 +99,7 @@ def foreign_containers():
         yield sign(container.to_bytes())
 
 
-@pytest.mark.parametrize("data", foreign_containers(), ids=range(8))
+@pytest.mark.parametrize("data", list(foreign_containers()), ids=range(8))
 def test_what_we_do_not_know_survives(data):
     assert assemble(dump(data)) == (data, [])
 
@@ -136,7 +137,7 @@ def test_a_dump_as_windows_saves_it(encoding):
         ("DxbuildFormat: 1", "DxbuildFormat: 2", "format '2'", "upgrade"),
         ("Mask: 3", "Mask: *anchor", "aliases", ""),
         ("Mask: 3", "Stream: 1", "given twice", ""),
-        ("Mask: 3", "Mask: " + "[" * 100_000, "nest over", ""),
+        ("Mask: 3", "Mask: " + "[" * 100_000, "nest", ""),
     ],
     ids=range(10),
 )

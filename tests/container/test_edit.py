@@ -6,8 +6,12 @@ from tests.container.samples import SAMPLES, compiled, root_signature, sample
 
 SHADER = """Texture2D maps[3] : register(t2, space1); Texture2D rest[] : register(t0, space2);
     RWStructuredBuffer<uint> counted : register(u1); SamplerState nearest : register(s0); float2 uv;
-    float4 main() : SV_Target { uint i = counted.IncrementCounter(); return maps[i].Sample(nearest, uv) + rest[i][uv]; }"""
-FITS = """RootConstants(num32BitConstants=2, b0), DescriptorTable(SRV(t2, numDescriptors=3, space=1), UAV(u1)),
+    float4 main() : SV_Target {
+        uint i = counted.IncrementCounter();
+        return maps[i].Sample(nearest, uv) + rest[i][uv];
+    }"""
+FITS = """RootConstants(num32BitConstants=2, b0),
+    DescriptorTable(SRV(t2, numDescriptors=3, space=1), UAV(u1)),
     DescriptorTable(SRV(t0, space=2)), StaticSampler(s0)"""
 
 

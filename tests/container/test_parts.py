@@ -66,7 +66,8 @@ def test_subobjects(dxc):
 def test_nodes(dxc):
     source = """struct Work { uint2 pad; uint3 grid : SV_DispatchGrid; };
         [Shader("node")] [NodeLaunch("broadcasting")] [NodeMaxDispatchGrid(9, 2, 1)] [NumThreads(4, 1, 1)]
-        void first(DispatchNodeInputRecord<Work> work, [MaxRecords(7)] [NodeID("next", 3)] EmptyNodeOutput out1) {}"""
+        void first(DispatchNodeInputRecord<Work> work,
+            [MaxRecords(7)] [NodeID("next", 3)] EmptyNodeOutput out1) {}"""
     (node,) = describe(compiled(dxc, source, "lib_6_8"))["nodes"]
     assert node["attributes"] == {"ID": "first[0]", "NumThreads": (4, 1, 1), "MaxDispatchGrid": (9, 2, 1)}
     assert node["inputs"][0]["RecordDispatchGrid"] == {
@@ -90,10 +91,12 @@ def test_dependencies(dxc):
     ]
 
 
-EVERY_OPTION = """RootFlags(CBV_SRV_UAV_HEAP_DIRECTLY_INDEXED | SAMPLER_HEAP_DIRECTLY_INDEXED | ALLOW_STREAM_OUTPUT
-    | DENY_MESH_SHADER_ROOT_ACCESS), UAV(u1, space=4, flags=DATA_VOLATILE, visibility=SHADER_VISIBILITY_MESH),
+EVERY_OPTION = """RootFlags(CBV_SRV_UAV_HEAP_DIRECTLY_INDEXED | SAMPLER_HEAP_DIRECTLY_INDEXED
+    | ALLOW_STREAM_OUTPUT | DENY_MESH_SHADER_ROOT_ACCESS),
+    UAV(u1, space=4, flags=DATA_VOLATILE, visibility=SHADER_VISIBILITY_MESH),
     DescriptorTable(SRV(t0, flags=DESCRIPTORS_STATIC_KEEPING_BUFFER_BOUNDS_CHECKS)),
-    StaticSampler(s1, filter=FILTER_MAXIMUM_MIN_LINEAR_MAG_POINT_MIP_LINEAR, addressV=TEXTURE_ADDRESS_MIRROR_ONCE,
+    StaticSampler(s1, filter=FILTER_MAXIMUM_MIN_LINEAR_MAG_POINT_MIP_LINEAR,
+    addressV=TEXTURE_ADDRESS_MIRROR_ONCE,
     mipLODBias=-0.00001, maxAnisotropy=3, comparisonFunc=COMPARISON_NOT_EQUAL, minLOD=0.3, maxLOD=1e20,
     borderColor=STATIC_BORDER_COLOR_OPAQUE_BLACK_UINT, space=2)"""
 

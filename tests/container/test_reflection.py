@@ -10,7 +10,8 @@ from tests.container.samples import SAMPLES, compiled, sample
 COMPARABLE = [name for name in SAMPLES if not name.startswith("rootsig") and name != "cs_sm69"]
 LAYOUTS = """struct Inner { min16float2 small; bool flag; double wide; row_major float3x2 rows[2]; };
     struct Bits { uint low : 3; int high : 9; uint whole; };
-    struct Outer { float pad; Inner inner[2]; Bits bits; float1x4 thin; column_major double3x3 big; uint64_t3 ids; };
+    struct Outer { float pad; Inner inner[2]; Bits bits; float1x4 thin;
+        column_major double3x3 big; uint64_t3 ids; };
     cbuffer Constants { Outer outer; float4 unread; }
     StructuredBuffer<Outer> elements; ConstantBuffer<Inner> many[2]; tbuffer Table { float3 row[2]; }
     [shader("pixel")] float4 main(uint i : I) : SV_Target {
@@ -63,10 +64,18 @@ def test_bindings():
     assert (found["compare"].kind, found["counted"].flags) == ("SamplerComparison", ("Counter",))
 
 
-def test_a_linked_shader(dxc):
-    linked = dxc.link({"library": compiled(dxc, LAYOUTS, "lib_6_6")}, "main", "ps_6_6")
-    assert linked.ok, linked.log
-    reflection, direct = reflect(linked.data), reflect(compiled(dxc, LAYOUTS, "ps_6_6"))
+@pytest.mark.parametrize("flags", [[], ["-enable-16bit-types"]])
+def test_a_linked_shader(dxc, flags):
+    def linked(*arguments):
+        return dxc.link(
+            {"library": compiled(dxc, LAYOUTS, "lib_6_7", *flags, *arguments)}, "main", "ps_6_7"
+        ).data
+
+    assert "the layout of 'Constants'" in reflect(linked()).missing, "DXC's linker reads only the DXIL part"
+    reflection, direct = (
+        reflect(linked("-Qkeep_reflect_in_dxil")),
+        reflect(compiled(dxc, LAYOUTS, "ps_6_7", *flags)),
+    )
     assert reflection.complete
     assert {each.name: each.layout for each in reflection.bindings} == {
         each.name: each.layout for each in direct.bindings
@@ -96,7 +105,8 @@ def test_embedded_debug_information_stands_in_for_stripped_reflection(dxc):
     container = Container.parse(compiled(dxc, LAYOUTS, "ps_6_0", "-Zi", "-Qembed_debug"))
     whole = reflect(container)
     del container["STAT"]
-    assert reflect(container) == whole
+    assert members(reflect(container), "many") == members(whole, "many")
+    assert reflect(container).missing == ("the bit fields of 'Constants'", "the bit fields of 'elements'")
 
 
 def test_a_root_signature_has_nothing_to_reflect():

@@ -3,11 +3,10 @@
 import re
 from argparse import Namespace
 
-from dxbuild.cli.container.files import emit, emit_json, printable, read
+from dxbuild.cli.container.files import emit, emit_json, printable, read, worker
 from dxbuild.container import Container, sign
 from dxbuild.container import verify as checks
 from dxbuild.container.verify import Check
-from dxbuild.engine.toolbox import Toolbox
 from dxbuild.errors import ContainerError, DxbuildError, ToolchainError
 
 _TOO_NEW = re.compile(r"(?:Validator|Dxil) version in metadata \((\S+)\) is not supported")
@@ -53,7 +52,7 @@ def _validate(data: bytes) -> Check:
     if checks.is_offline_library(container):
         return Check("validator", None, "a lib_6_x library is only for linking")
     try:
-        with Toolbox() as toolbox:
+        with worker() as toolbox:
             complaint = toolbox.validate(data)
     except ToolchainError:
         raise

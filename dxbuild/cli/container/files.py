@@ -7,9 +7,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dxbuild.errors import DxbuildError, ToolchainError, UsageError
+
+if TYPE_CHECKING:
+    from dxbuild.engine.toolbox import Toolbox
 
 MAX_FILE_SIZE = 1 << 30
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -46,6 +49,13 @@ def write(path: str, data: bytes) -> None:
             write_atomically(os.path.realpath(path), data)
     except OSError as error:
         raise DxbuildError(f"cannot write it: {error.strerror}", file=path) from None
+
+
+def worker() -> "Toolbox":
+    """Return where DXC and LLVM see a foreign file. Most commands need neither, so it loads late."""
+    from dxbuild.engine.toolbox import Toolbox
+
+    return Toolbox()
 
 
 def emit(text: str, path: str | None = None) -> None:

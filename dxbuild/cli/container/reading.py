@@ -6,12 +6,11 @@ from argparse import Namespace
 import msgspec
 
 from dxbuild.cli.container import listing
-from dxbuild.cli.container.files import about, emit, emit_json, printable, read, tell
+from dxbuild.cli.container.files import about, emit, emit_json, printable, read, tell, worker
 from dxbuild.container import Container, reflection
 from dxbuild.container import diff as differences
 from dxbuild.container.describe import describe
 from dxbuild.container.typed import decode_known
-from dxbuild.engine.toolbox import Toolbox
 from dxbuild.errors import ContainerError
 
 
@@ -19,7 +18,7 @@ def inspect(args: Namespace) -> None:
     data = read(args.file)
     described = describe(data)
     if args.stats:
-        with Toolbox() as toolbox:
+        with worker() as toolbox:
             described["instructions"] = toolbox.instruction_counts(data)
     if args.json:
         emit_json(described)
@@ -40,7 +39,7 @@ def disasm(args: Namespace) -> None:
         raise ContainerError(
             "there is no DXIL in it", remedy="`dxbuild container inspect` shows what it holds"
         )
-    with Toolbox() as toolbox:
+    with worker() as toolbox:
         text = toolbox.disassemble(data)
     if args.output or not sys.stdout.isatty():
         emit(text, args.output)
@@ -64,7 +63,7 @@ def diff(args: Namespace) -> int:
             contents.append(read(path))
             describe(contents[-1])
             if args.stats:
-                with Toolbox() as toolbox:
+                with worker() as toolbox:
                     counts.append(toolbox.instruction_counts(contents[-1]))
     found = differences.diff(*contents)
     if args.stats:

@@ -4,12 +4,11 @@ from argparse import Namespace
 
 import dxbuild.container
 from dxbuild.cli.container.checking import validated_and_signed
-from dxbuild.cli.container.files import about, read, tell, write
+from dxbuild.cli.container.files import about, read, tell, worker, write
 from dxbuild.container import Container, DigestState, digest_state, edit
 from dxbuild.container.parts import program
 from dxbuild.container.parts import root_signature as rts0
 from dxbuild.container.typed import decode_known
-from dxbuild.engine.toolbox import Toolbox
 from dxbuild.errors import ContainerError, UsageError
 
 _BITCODE_MAGIC = b"BC\xc0\xde"
@@ -42,7 +41,7 @@ def _assemble_module(source: bytes) -> bytes:
         except UnicodeDecodeError:
             remedy = "save it as UTF-8, as `dxbuild container disasm -o FILE` does"
             raise ContainerError("this is not UTF-8 text", remedy=remedy) from None
-    with Toolbox() as toolbox:
+    with worker() as toolbox:
         assembled = Container.parse(toolbox.assemble(source))
     # Made anew, so that it has no digest: the assembler may sign what it has not validated.
     return Container(assembled.parts).to_bytes()

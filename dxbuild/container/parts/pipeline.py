@@ -308,15 +308,20 @@ def _resource_size(version: int) -> int:
 
 def _encode_elements(info: Pipeline) -> tuple[bytes, int, bytes, bytes]:
     """Return the elements, the entry name's offset, the string table and the index table."""
-    strings, indices, records = _NewStrings(info.string_table), pack_words(info.index_table), b""
+    strings, indices, records = _NewStrings(info.string_table), list(info.index_table), b""
+    spelled = _spell(info.index_table)
     for element in info.elements:
-        run = pack_words(element.indices)
-        offset = indices.find(run)
-        while offset > 0 and offset % 4:
-            offset = indices.find(run, offset + 1)
-        if offset < 0:
-            offset, indices = len(indices), indices + run
-        record = pack(element, strings, indices_offset=offset // 4, rows=len(element.indices))
+        # Equal runs of indices are shared. As text, they can be searched for without crossing words.
+        run = _spell(element.indices)
+        if run not in spelled:
+            spelled += run
+            indices += element.indices
+        offset = spelled.count("<", 0, spelled.index(run))
+        record = pack(element, strings, indices_offset=offset, rows=len(element.indices))
         records += record.ljust(_ELEMENT_SIZE, b"\0")
     entry_name_offset = strings.add_string(info.entry_name) if info.version >= 3 else 0
-    return records, entry_name_offset, padded(bytes(strings.data)), indices
+    return records, entry_name_offset, padded(bytes(strings.data)), pack_words(indices)
+
+
+def _spell(words: Words) -> str:
+    return "".join(f"<{word}>" for word in words)

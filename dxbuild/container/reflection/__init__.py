@@ -54,7 +54,17 @@ def _missing(bindings: tuple[Binding, ...]) -> list[str]:
     bare = [binding for binding in bindings if binding.layout and binding.layout.members is None]
     if missing and bare:
         return [*missing, "the layouts of buffers"]
-    return missing + [f"the layout of '{binding.name}'" for binding in bare]
+    missing += [f"the layout of '{binding.name}'" for binding in bare]
+    blurred = (each for each in bindings if each.layout and _hides_bit_fields(each.layout.members or ()))
+    return missing + [f"the bit fields of '{binding.name}'" for binding in blurred]
+
+
+def _hides_bit_fields(members: tuple[Member, ...]) -> bool:
+    """Only STAT describes bit fields. Elsewhere the word that holds them has no name."""
+    return any(
+        (each.scalar and not each.name and each.bit_width is None) or _hides_bit_fields(each.members)
+        for each in members
+    )
 
 
 def _signatures(container: Container, stage: str) -> dict[str, tuple[Parameter, ...]]:
@@ -74,7 +84,7 @@ def _signatures(container: Container, stage: str) -> dict[str, tuple[Parameter, 
 def _functions(data: bytes, entries: dict[str, Entry]) -> tuple[Function, ...]:
     runtime, functions = runtime_data.decode(data), []
     for function in runtime.functions:
-        entry = entries.get(function.name, _NO_ENTRY)
+        entry = entries.pop(function.name, _NO_ENTRY)
         functions.append(
             Function(
                 name=function.unmangled_name,

@@ -33,7 +33,7 @@ def _binding(module: Module, layouts: Layouts, register_class: str, record: list
     pointee = symbol.elements[0] if isinstance(symbol, Type) and symbol.kind == "pointer" else Type("other")
     struct = layouts.without_arrays(pointee)[1]
     binding = Binding(
-        name=name or None,
+        name=module.text(name) or None,
         register_class=register_class,
         kind=RESOURCE_KINDS.decode(detail),
         space=None if space == NULL else space,

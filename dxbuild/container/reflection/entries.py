@@ -106,7 +106,7 @@ def _rows(module: Module, signature: Any, left: Iterator[int]) -> Iterator[Param
             if next(left, None) is None:
                 raise module.fail(f"the signatures have over {MAX_MEMBERS} rows")
             yield Parameter(
-                semantic=name,
+                semantic=module.text(name),
                 index=module.number(index),
                 system_value=_KINDS.decode(kind) if kind else None,
                 scalar=scalar_name(component, module.native_16_bit),

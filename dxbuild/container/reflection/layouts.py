@@ -49,7 +49,7 @@ def scalar_name(component: int, native_16_bit: bool) -> str:
 
 def hlsl_name(of: Type) -> str:
     """The struct's name without what LLVM and DXC add to it."""
-    return re.sub(r"(?:\.\d+)+$", "", _PREFIXES.sub("", of.name[:1024]))
+    return re.sub(r"(?:\.\d{1,9}){1,4}$", "", _PREFIXES.sub("", of.name[:1024]))
 
 
 def _round_up(size: int, unit: int) -> int:
@@ -144,9 +144,7 @@ class Layouts:
     def _member(self, of: Type, tags: dict[int, Any], offset: int, depth: int, in_registers: bool) -> Member:
         module, name = self._module, tags.get(_NAME)
         bounds, inner = self.without_arrays(of)
-        member = Member(
-            name=name if isinstance(name, str) else "", type=hlsl_name(inner), offset=offset, size=0
-        )
+        member = Member(name=module.text(name), type=module.text(hlsl_name(inner)), offset=offset, size=0)
         if inner.kind == "struct" and _MATRIX not in tags:
             member.members = tuple(self._fields(inner, offset, depth + 1, in_registers=in_registers))
             size = max((each.offset + each.size - offset for each in member.members), default=0)

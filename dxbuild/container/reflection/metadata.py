@@ -11,6 +11,7 @@ from dxbuild.container.parts import program
 from dxbuild.container.reflection.bitstream import Bitstream
 from dxbuild.errors import ContainerError
 
+MAX_TEXT = 32 << 20
 _MODULE, _CONSTANTS, _METADATA, _TYPES = 8, 11, 15, 17
 _DATA_LAYOUT, _GLOBAL_VALUES = 3, (7, 8, 9, 14)
 _SET_TYPE, _NULL, _INTEGER = 1, 2, 4
@@ -36,6 +37,7 @@ class Module:
     part: str
     named: dict[str, list[Any]] = field(default_factory=dict)
     native_16_bit: bool = False
+    _text_left: int = MAX_TEXT
 
     def fail(self, problem: str) -> ContainerError:
         return damaged(f"part {self.part}, in the module from offset 0x18: {problem}")
@@ -52,6 +54,14 @@ class Module:
         if len(items) > 256:
             raise self.fail("a list of properties is too long")
         return {tag: held for tag, held in zip(items[::2], items[1::2], strict=False) if isinstance(tag, int)}
+
+    def text(self, value: Any) -> str:
+        """Return a name that is to be reported. Any number of records can share one, so each use counts."""
+        text = value if isinstance(value, str) else ""
+        self._text_left -= len(text) + 16
+        if self._text_left < 0:
+            raise self.fail(f"its names unfold to over {MAX_TEXT >> 20} MiB")
+        return text
 
     def number(self, value: Any) -> int:
         if not isinstance(value, int):
