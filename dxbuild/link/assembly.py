@@ -6,12 +6,15 @@ derived from the module.
 
 import re
 from collections.abc import Callable, Sequence
+from ctypes import c_wchar_p
 
 from dxbuild.container import Container
+from dxbuild.dxc.com import ComError, guid
 from dxbuild.dxc.library import Dxc, Outcome
 from dxbuild.errors import DxbuildError
 from dxbuild.ir.text import GLOBAL, escape, name_of, split
 
+_OPTIMISER = guid("ae2cd79f-cc22-453f-9b6b-b124e7a5204c"), guid("25740e2e-9cba-401b-9119-4fb42f39f270")
 _NUMBERED = re.compile(r"^!(\d+) = ", re.M)
 _ENTRY = re.compile(
     r'^(!\d+ = !\{(?:null|.*\* @.*), !("[^"]*"), (?:null|!\d+), (?:null|!\d+), )(null|!\d+)\}$', re.M
@@ -24,10 +27,30 @@ _DERIVED_PARTS = ("SFI0", "RDAT", "PSV0", "HASH", "DXIL")
 class Assembly:
     """One module as DXC prints it. `part` is DXIL, ILDB or STAT."""
 
-    def __init__(self, part: str, text: str) -> None:
-        self.part = part
-        self.text = text
-        self._next = max(map(int, _NUMBERED.findall(text)), default=0) + 1
+    def __init__(self, dxc: Dxc, part: str, program: bytes) -> None:
+        self._dxc, self.part = dxc, part
+        # Alone and under this name, the module is neither passed over for ILDB nor annotated from STAT.
+        self._read(_result(dxc.disassemble(Container([("DXIL", program)]).to_bytes())))
+
+    def _read(self, text: bytes) -> None:
+        self.text = text.rstrip(b"\0").decode(errors="surrogateescape").replace("\r\n", "\n")
+        self._next = max(map(int, _NUMBERED.findall(self.text)), default=0) + 1
+
+    def assemble(self) -> Container:
+        return Container.parse(_result(self._dxc.assemble(self.text.encode(errors="surrogateescape"))))
+
+    def optimise(self, *passes: str) -> None:
+        """Run passes of DXC's LLVM, through `IDxcOptimizer::RunOptimizer`."""
+        options = (c_wchar_p * (len(passes) + 1))(*passes, "-S")
+        try:
+            with (
+                self._dxc.create(_OPTIMISER) as optimiser,
+                self._dxc.blob(self.text.encode(errors="surrogateescape")) as module,
+                optimiser.get(5, module, options, len(options), None) as printed,
+            ):
+                self._read(printed.content())
+        except ComError as error:
+            _result(Outcome(False, b"", str(error)))
 
     def node(self, *operands: str) -> str:
         """Add a metadata node, and return the way to refer to it."""
@@ -77,13 +100,10 @@ def rewrite(dxc: Dxc, container: Container, edits: Sequence[Callable[[Assembly],
     """Apply `edits` to each module in `container`, which then needs validating."""
     hashes_source = container.get("HASH", b"\0")[0] == 1
     for part in [part for part in ("DXIL", "ILDB", "STAT") if part in container]:
-        # Alone and under this name, the module is neither passed over for ILDB nor annotated from STAT.
-        alone = Container([("DXIL", container[part])]).to_bytes()
-        text = _result(dxc.disassemble(alone)).decode(errors="surrogateescape")
-        assembly = Assembly(part, text.replace("\r\n", "\n"))
+        assembly = Assembly(dxc, part, container[part])
         for edit in edits:
             edit(assembly)
-        built = Container.parse(_result(dxc.assemble(assembly.text.encode(errors="surrogateescape"))))
+        built = assembly.assemble()
         container[part] = built["ILDB" if part == "ILDB" else "DXIL"]
         taken = _DERIVED_PARTS if part == "DXIL" else ("HASH",) if part == "ILDB" and hashes_source else ()
         container.update({name: built[name] for name in taken if name in built and name in container})

@@ -5,11 +5,16 @@ from collections.abc import Iterator, Sequence
 from dxbuild.dxc.diagnostics import Diagnostic
 from dxbuild.link.mangling import prototype, signature
 from dxbuild.link.options import Options
+from dxbuild.link.profiles import OFFLINE
 from dxbuild.link.program import Input, Program, Symbol, refusal
 from dxbuild.link.unit import Resource
 
 Declared = tuple[Input, Resource]
 
+TWIN_BUFFERS = (
+    "DXC mishandles a library's second structured buffer of one type that holds a matrix: "
+    "give each buffer a struct of its own, or compile the libraries as lib_6_x"
+)
 _LOOSE_GLOBALS = "$Globals"
 _SHARE = "declare it once, in a header that both include, and compile both with the same defines and flags"
 _LINES_SHOWN = 8
@@ -60,8 +65,11 @@ def _resource_clash(first: Declared, second: Declared) -> Diagnostic | None:
         return refusal(message, other, f"{_SHARE}; or rename one", _differences((one, other), lines))
     if ours.symbol != theirs.symbol:
         # A numbered profile lowers a buffer with matrices as it compiles, and renames it; `lib_6_x` does not.
-        message = f"DXC cannot merge the buffer '{name}' of {one} and {other}, as only one is lib_6_x"
-        return refusal(message, other, "compile both with a numbered profile, or both as lib_6_x")
+        mixed = (one.unit.minor == OFFLINE) != (other.unit.minor == OFFLINE)
+        remedy = (
+            "only one is lib_6_x: give both that profile, or both a numbered one" if mixed else TWIN_BUFFERS
+        )
+        return refusal(f"DXC cannot merge the buffer '{name}' of {one} and {other}", other, remedy)
     return None if both_known else _unchecked(f"'{name}'", other if members[0] else one)
 
 
@@ -89,8 +97,9 @@ def _call_clashes(caller: Input, callee: Symbol) -> Iterator[Diagnostic]:
 
 
 def _unchecked(what: str, stripped: Input) -> Diagnostic:
-    message = f"cannot check that {what} is declared alike: the reflection of {stripped} was stripped"
+    message = f"cannot check that {what} is declared alike: {stripped} does not list its members"
     remedy = "compile that library with -Qkeep_reflect_in_dxil, or without -Qstrip_reflect"
+    remedy = TWIN_BUFFERS if stripped.unit.has_statistics else remedy
     return Diagnostic("warning", message, stripped.source, remedy=remedy)
 
 

@@ -36,7 +36,9 @@ def compile_with_exports(
     if chosen.problems or problems:
         return Outcome(False, b"", ""), chosen.problems or problems
     if chosen.functions != {symbol: [bare_name(symbol)] for symbol in unit.exported}:
-        outcome = compile(chosen.arguments())
+        # Otherwise DXC also exports a graphics or compute entry point as an ordinary function.
+        only_entries = all(unit.exported[symbol] for symbol in chosen.functions)
+        outcome = compile([*chosen.arguments(), *(["-export-shaders-only"] if only_entries else [])])
     if outcome.ok:
         container = Container.parse(outcome.data)
         subobjects.store(container, kept)

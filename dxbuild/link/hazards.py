@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import msgspec
 
 from dxbuild.dxc.diagnostics import Diagnostic
+from dxbuild.link.declarations import TWIN_BUFFERS
 from dxbuild.link.mangling import bare_name
-from dxbuild.link.profiles import Profile
+from dxbuild.link.options import Options
+from dxbuild.link.profiles import OFFLINE, Profile
 from dxbuild.link.program import Input, Program, Symbol, refusal
 from dxbuild.link.unit import ShaderFlag
 
@@ -19,6 +21,33 @@ def hazards(program: Program, profile: Profile) -> Iterator[Diagnostic]:
     yield from _mixed_16_bit_modes(program, profile)
     yield from _lost_initialisers(program, profile)
     yield from _repeated_variables(program)
+
+
+def losses(program: Program, profile: Profile, options: Options) -> Iterator[Diagnostic]:
+    """Warn of what the libraries no longer hold where the linker looks, though the code is right."""
+    if not profile.is_library and program.roots and "Qstrip_rootsignature" not in options:
+        library, name = program.roots[0]
+        if not library.unit.has_statistics and library.unit.minor < 7:
+            message = f"if '{name}' has a [RootSignature], it was stripped from {library} with its reflection"
+            remedy = "compile that library without -Qstrip_reflect, or as lib_6_7 or later"
+            yield Diagnostic("warning", message, library.source, remedy=remedy)
+    if "Qstrip_reflect" in options:
+        return
+    for name, ((library, resource), *_) in program.resources().items():
+        unit = library.unit
+        # From 6.6 a resource is a bare handle, and an older library has no place for its type.
+        is_handle = _HANDLES_CHANGED <= unit.minor < OFFLINE and not resource.symbol.endswith("_legacy")
+        if is_handle and profile.is_library and profile.minor < _HANDLES_CHANGED:
+            remedy = f"compile that library as {profile}, or link to lib_6_6"
+        elif name in unit.unreflected and unit.has_statistics and unit.shapes.members(name) is None:
+            remedy = TWIN_BUFFERS
+        elif name in unit.unreflected:
+            remedy = "compile that library with -Qkeep_reflect_in_dxil, or give the link -Qstrip_reflect"
+        else:
+            continue
+        if unit.shapes.members(name) != ():
+            message = f"the linked reflection will lack the members of '{name}', which comes from {library}"
+            yield Diagnostic("warning", message, library.source, remedy=remedy)
 
 
 def _hull_shaders(program: Program, profile: Profile) -> Iterator[Diagnostic]:

@@ -1,20 +1,27 @@
 """Run one link: check it, have DXC link it, mend the result and validate it."""
 
+import re
 from collections.abc import Sequence
 
 from dxbuild.container import Container, edit, sign
 from dxbuild.dxc.diagnostics import Diagnostic, parse
-from dxbuild.dxc.library import Dxc
+from dxbuild.dxc.library import Dxc, Outcome
 from dxbuild.errors import ContainerError, DxbuildError
-from dxbuild.link import declarations, subobjects
+from dxbuild.link import declarations, matrices, subobjects
 from dxbuild.link.assembly import rewrite
 from dxbuild.link.link_map import describe
-from dxbuild.link.mend import plan_edits
+from dxbuild.link.mangling import declaration
+from dxbuild.link.mend import Edit, matrix_edits, plan_edits
 from dxbuild.link.plan import Plan, plan_link
 from dxbuild.link.profiles import OFFLINE, Profile
-from dxbuild.link.program import Input, refusal
+from dxbuild.link.program import Input, Symbol, refusal
 from dxbuild.link.request import Library, Linked, LinkRequest
 from dxbuild.link.unit import read_unit
+
+# A bool matrix, an array, or a type that is not built in.
+_HARD_TO_LOWER = re.compile(
+    r"bool\dx|\[|(?:^|\(|, )(?:inout )?+(?!void|bool|half|float|double|u?int|min1|\))"
+)
 
 
 def link(dxc: Dxc, request: LinkRequest, libraries: Sequence[Library]) -> Linked:
@@ -64,46 +71,64 @@ def _read_inputs(libraries: Sequence[Library]) -> tuple[list[Input], list[Diagno
 
 
 def _link_and_mend(dxc: Dxc, plan: Plan) -> Container | None:
+    edits = plan_edits(plan.program, plan.profile, plan.options, plan.names)
+    outcome = _attempt(dxc, plan, edits)
+    if not outcome.ok and matrices.LEFT_BEHIND.search(outcome.log):
+        outcome = _attempt(dxc, plan, [*edits, *matrix_edits(plan.program, plan.profile)])
+    plan.diagnostics += parse(outcome.log) if outcome.ok else _explain_failure(plan, outcome.log)
+    return Container.parse(outcome.data) if outcome.ok else None
+
+
+def _attempt(dxc: Dxc, plan: Plan, edits: Sequence[Edit]) -> Outcome:
+    """Link, mend, and validate whatever the linker has not."""
     profile, program = plan.profile, plan.program
-    edits = plan_edits(program, profile, plan.options, plan.names)
-    outcome = dxc.link(
+    linked = dxc.link(
         {library.name.encode("unicode_escape").decode(): library.unit.linkable for library in program.inputs},
         "" if profile.is_library else program.roots[0].name,
         str(profile),
         [*plan.arguments, *(["-Vd"] if edits else [])],
     )
-    if outcome.ok:
-        plan.diagnostics += parse(outcome.log)
-        container = Container.parse(outcome.data)
-        if edits:
-            rewrite(dxc, container, edits)
-        if profile.is_library:
-            subobjects.store(container, plan.subobjects)
-        elif "Qstrip_rootsignature" not in plan.options:
-            _attach_root_signature(plan, container)
-        mended = container.to_bytes()
-        if profile.minor == OFFLINE or (mended == outcome.data and not edits):
-            return container
-        outcome = dxc.validate(mended)
-        if outcome.ok:
-            return container
-    overlaps = list(declarations.overlaps(program)) if "overlap" in outcome.log else []
-    plan.diagnostics += overlaps or parse(outcome.log, failed=True)
-    return None
+    if not linked.ok:
+        return linked
+    container = Container.parse(linked.data)
+    if edits:
+        rewrite(dxc, container, edits)
+    if profile.is_library:
+        subobjects.store(container, plan.subobjects)
+    elif "Qstrip_rootsignature" not in plan.options:
+        _attach_root_signature(program.roots[0], container)
+    mended = linked._replace(data=container.to_bytes())
+    if profile.minor == OFFLINE or (mended == linked and not edits):
+        return mended
+    validated = dxc.validate(mended.data)
+    return mended if validated.ok else validated
 
 
-def _attach_root_signature(plan: Plan, container: Container) -> None:
-    library, name = plan.program.roots[0]
-    entry = library.unit.entries[name]
-    if entry.root_signature and "RTS0" not in container:
+def _explain_failure(plan: Plan, log: str) -> list[Diagnostic]:
+    if "overlap" in log and (overlaps := list(declarations.overlaps(plan.program))):
+        return overlaps
+    if "Vector type" in log:
+        calls = dict.fromkeys(callee for _, _, callee in plan.program.calls() if callee)
+        suspects = (each for each in calls if _HARD_TO_LOWER.search(declaration(each.name)))
+        return [
+            refusal(
+                "DXC's linker cannot break up a vector that passes between libraries",
+                None,
+                "it fails on bool matrices, and on arrays of vectors (in structs too) with a run-time index: "
+                "pass one element, or move the function into a header",
+                [f"it may be in {symbol}, in {symbol.input}" for symbol in suspects],
+            )
+        ]
+    return [each for each in parse(log, failed=True) if each.message != "validation errors"]
+
+
+def _attach_root_signature(entry: Symbol, container: Container) -> None:
+    root_signature = entry.input.unit.entries[entry.name].root_signature
+    if root_signature and "RTS0" not in container:
         try:
-            edit.attach_root_signature(container, entry.root_signature)
+            edit.attach_root_signature(container, root_signature)
         except ContainerError as error:
-            raise ContainerError(error.message, remedy=error.remedy, file=library.source) from None
-    elif not library.unit.has_statistics and library.unit.minor < 7:
-        message = f"if '{name}' has a [RootSignature], it was stripped from {library} with its reflection"
-        remedy = "compile that library without -Qstrip_reflect, or as lib_6_7 or later"
-        plan.diagnostics.append(Diagnostic("warning", message, library.source, remedy=remedy))
+            raise ContainerError(error.message, remedy=error.remedy, file=entry.input.source) from None
 
 
 def _split_debug_file(plan: Plan, container: Container) -> tuple[str, bytes]:

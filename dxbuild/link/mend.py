@@ -6,6 +6,7 @@ from functools import partial
 
 from dxbuild.dxc.diagnostics import Diagnostic
 from dxbuild.ir.metadata import Node
+from dxbuild.link import matrices
 from dxbuild.link.assembly import Assembly
 from dxbuild.link.mangling import renamed
 from dxbuild.link.options import Options
@@ -43,10 +44,18 @@ def plan_edits(
     elif (name := names[program.roots[0]][0]) != owner:
         edits.append(partial(Assembly.rename_entry, old=owner, new=name))
     # The linker drops the data layout, so the validator measures a mesh payload wrongly.
-    if meshes := [symbol for symbol, entry in entries.items() if entry.stage in ("amplification", "mesh")]:
-        native = ShaderFlag.NATIVE_16_BIT in meshes[0].input.unit.flags
-        edits.append(partial(Assembly.set_layout, layout=_NATIVE_LAYOUT if native else _LAYOUT))
+    if any(entry.stage in ("amplification", "mesh") for entry in entries.values()):
+        edits.append(_restore_layout(program))
     return edits
+
+
+def matrix_edits(program: Program, profile: Profile) -> list[Edit]:
+    return [matrices.spill] if profile.is_library else [_restore_layout(program), matrices.fold]
+
+
+def _restore_layout(program: Program) -> Edit:
+    native = ShaderFlag.NATIVE_16_BIT in program.roots[0].input.unit.flags
+    return partial(Assembly.set_layout, layout=_NATIVE_LAYOUT if native else _LAYOUT)
 
 
 def payload_problems(program: Program, profile: Profile) -> Iterator[Diagnostic]:

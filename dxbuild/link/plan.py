@@ -7,7 +7,7 @@ from dxbuild.container.parts.runtime_records import Subobject
 from dxbuild.dxc.diagnostics import Diagnostic
 from dxbuild.link import declarations, mend, resolve, subobjects
 from dxbuild.link.export_map import IDENTIFIER, choose_exports
-from dxbuild.link.hazards import hazards
+from dxbuild.link.hazards import hazards, losses
 from dxbuild.link.mangling import bare_name
 from dxbuild.link.options import Options
 from dxbuild.link.profiles import Profile
@@ -43,8 +43,9 @@ def plan_link(request: LinkRequest, profile: Profile, inputs: Sequence[Input]) -
         *declarations.clashes(program, options),
         *hazards(program, profile),
         *mend.payload_problems(program, profile),
+        *losses(program, profile, options),
     ]
-    if plan.failed and not profile.is_library:
+    if plan.failed:
         plan.diagnostics += declarations.overlaps(program)
     return plan
 

@@ -12,6 +12,8 @@ from dxbuild.container import Container, DigestState, digest_state
 from dxbuild.container.envelope import damaged
 from dxbuild.container.parts import runtime_data
 from dxbuild.container.parts.runtime_records import Subobject
+from dxbuild.container.reflection.bindings import read_bindings
+from dxbuild.container.reflection.metadata import read_module
 from dxbuild.errors import ContainerError
 from dxbuild.ir.metadata import Global, Node, read_metadata, tagged
 from dxbuild.ir.module import load_module
@@ -66,6 +68,7 @@ class Unit:
     shapes: Shapes
     subobjects: tuple[Subobject, ...]
     has_statistics: bool
+    unreflected: frozenset[str | None]  # the buffers whose members are not in the module that DXC links
 
 
 @functools.lru_cache(maxsize=64)
@@ -113,7 +116,15 @@ def _unit(container: Container, symbols: Symbols, full: dict[str, Node]) -> Unit
         shapes=Shapes(container, symbols.metadata),
         subobjects=runtime_data.decode(container["RDAT"]).subobjects,
         has_statistics="STAT" in container,
+        unreflected=_unreflected(container),
     )
+
+
+def _unreflected(container: Container) -> frozenset[str | None]:
+    # The linker prefers ILDB, which describes what STAT does and is far longer to read.
+    part = "STAT" if "ILDB" in container and "STAT" in container else "DXIL"
+    bindings = read_bindings(read_module(container[part], part))
+    return frozenset(each.name for each in bindings if each.layout and each.layout.members is None)
 
 
 def _properties(metadata: dict[str, Node]) -> dict[str, dict[int, Any]]:
