@@ -17,6 +17,7 @@ _DATA_LAYOUT, _GLOBAL_VALUES = 3, (7, 8, 9, 14)
 _SET_TYPE, _NULL, _INTEGER = 1, 2, 4
 _STRING, _VALUE, _NODES, _NAME, _KIND, _NAMED_NODE = 1, 2, (3, 5), 4, 6, 10
 _TYPE_COUNT, _STRUCT_NAME = 1, 19
+_SHADER_FLAGS, _NATIVE_16_BIT = 0, 1 << 23
 _FLOAT_BITS = {10: 16, 3: 32, 4: 64}
 
 
@@ -117,6 +118,10 @@ def read_module(data: bytes, part: str) -> Module:
             node += [metadata[number - 1] if number else None for number in numbers]
     except (IndexError, ValueError):
         raise stream.fail("a record of the bitcode refers to something that does not exist") from None
+    # DXC's linker writes no data layout, but the shader flags say the same.
+    for entry in module.named.get("dx.entryPoints", [])[:1]:
+        properties = module.tags(next(reversed(module.node(entry)), None))
+        module.native_16_bit |= bool(module.number(properties.get(_SHADER_FLAGS, 0)) & _NATIVE_16_BIT)
     return module
 
 
