@@ -23,7 +23,7 @@ dxc = tests.conftest.dxc.__wrapped__()
 print("linking", flush=True)
 try:
     outcome = dxc.link(libraries, entry, profile)
-    print("crashed" if "0x80AA001C" in outcome.log else "survived", flush=True)
+    print("crashed" if "0x80aa001c" in outcome.log.lower() else "survived", flush=True)
 except OSError:  # an access violation, on Windows
     __import__("os")._exit(1)
 """
