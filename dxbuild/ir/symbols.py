@@ -13,7 +13,8 @@ from dxbuild.ir.text import GLOBAL, name_of
 
 _FUNCTION = re.compile(rf"^(define|declare) ([^@\n]*){GLOBAL}(\(.*\{{\n(?:.*\n)*?\}}$|\(.*)", re.M)
 _VARIABLE = re.compile(rf"^{GLOBAL} = (.*?)\b(global|constant) (.*)", re.M)
-_REFERENCE = re.compile(rf'%"[^"]*"|{GLOBAL}')
+_REFERENCE = re.compile(rf'{GLOBAL}|"[^"]*"')  # quoted labels and values are stepped over: they hold `@` too
+_QUOTED = re.compile(r'"[^"]*"')
 _SIXTEEN_BITS = re.compile(r"(?<![\w%.$?])(?:half|i16)\b")
 _HULL_STATE = 3  # `kDxilHSStateTag`; it starts with the patch constant function
 
@@ -83,12 +84,14 @@ def _function(qualifiers: str, body: str, variables: dict[str, Variable], implie
                 may_write.update(found)
         elif line.count("@") > 1:  # an operation with a variable for an operand
             names.update(dict.fromkeys(_references(line)))
+    text = qualifiers + body
     return Function(
         exported="internal" not in qualifiers.split(),
         calls=tuple(n for n in names if n not in variables and not n.startswith(("dx.op.", "llvm."))),
         uses=tuple(name for name in names if name in variables),
         may_write=frozenset(may_write & variables.keys()),
-        has_16_bit_values=bool(_SIXTEEN_BITS.search(qualifiers + body)),
+        has_16_bit_values=("half" in text or "i16" in text)
+        and bool(_SIXTEEN_BITS.search(_QUOTED.sub("", text))),
     )
 
 

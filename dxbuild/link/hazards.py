@@ -39,9 +39,9 @@ def losses(program: Program, profile: Profile, options: Options) -> Iterator[Dia
         is_handle = _HANDLES_CHANGED <= unit.minor < OFFLINE and not resource.symbol.endswith("_legacy")
         if is_handle and profile.is_library and profile.minor < _HANDLES_CHANGED:
             remedy = f"compile that library as {profile}, or link to lib_6_6"
-        elif name in unit.unreflected and unit.has_statistics and unit.shapes.members(name) is None:
+        elif unit.shapes.members(name) is None and unit.has_statistics:
             remedy = TWIN_BUFFERS
-        elif name in unit.unreflected:
+        elif unit.shapes.members(name) is None or not unit.shapes.reach_the_linker:
             remedy = "compile that library with -Qkeep_reflect_in_dxil, or give the link -Qstrip_reflect"
         else:
             continue

@@ -4,7 +4,8 @@ Two declarations agree if their lines are equal, and the lines that differ are t
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from dxbuild.container import Container
 from dxbuild.container.reflection import Binding, Member
@@ -33,10 +34,12 @@ class Shapes:
         self._layouts = Layouts(module)
         self._structs: dict[str, list[Type]] = {}
         self._described: dict[str, dict[str, set[Lines]]] = {}
-        for node in map(module.node, module.named.get("dx.typeAnnotations", [])):
-            for struct in node[1::2] if node[0] == _STRUCTS else ():
-                if struct.name.startswith(("struct.", "class.")):
-                    self._structs.setdefault(hlsl_name(struct).partition("<")[0], []).append(struct)
+        annotated = _annotated_structs(module.named)
+        for struct in annotated:
+            if struct.name.startswith(("struct.", "class.")):
+                self._structs.setdefault(hlsl_name(struct).partition("<")[0], []).append(struct)
+        # The linker reads ILDB, which has all that STAT has, or else DXIL, which is usually stripped.
+        self.reach_the_linker = "ILDB" in container or len(_annotated_structs(metadata)) >= len(annotated)
         self.has_structs = part == "STAT" or bool(self._structs)
         self._parameters = {
             function.name: annotations[1:]
@@ -86,6 +89,11 @@ class Shapes:
             order = _ORDERS.get(matrix[2], "") if matrix and (direction or "[" in type) else ""
             lines.append(f"{_DIRECTIONS.get(direction, '')}{order}{type.removeprefix('inout ')}")
         return tuple(lines[::-1])
+
+
+def _annotated_structs(metadata: Mapping[str, Sequence[Any]]) -> list[Any]:
+    nodes = metadata.get("dx.typeAnnotations", ())
+    return [struct for node in nodes if node[0] == _STRUCTS for struct in node[1::2]]
 
 
 def _buffer_lines(binding: Binding) -> Lines | None:

@@ -12,8 +12,6 @@ from dxbuild.container import Container, DigestState, digest_state
 from dxbuild.container.envelope import damaged
 from dxbuild.container.parts import runtime_data
 from dxbuild.container.parts.runtime_records import Subobject
-from dxbuild.container.reflection.bindings import read_bindings
-from dxbuild.container.reflection.metadata import read_module
 from dxbuild.errors import ContainerError
 from dxbuild.ir.metadata import Global, Node, read_metadata, tagged
 from dxbuild.ir.module import load_module
@@ -68,7 +66,6 @@ class Unit:
     shapes: Shapes
     subobjects: tuple[Subobject, ...]
     has_statistics: bool
-    unreflected: frozenset[str | None]  # the buffers whose members are not in the module that DXC links
 
 
 @functools.lru_cache(maxsize=64)
@@ -79,17 +76,18 @@ def read_unit(data: bytes) -> Unit:
     if "RDAT" not in container or "DXIL" not in container:
         raise ContainerError("it is not a library", remedy="compile it with a profile such as lib_6_6")
     symbols = read_symbols(data)
-    full = read_metadata(str(load_module(data, "STAT"))) if "STAT" in container else symbols.metadata
     # We compare compilers ourselves. DXC would refuse its own linker's output, which has no VERS part.
     container.pop("VERS", None)
     try:
-        return _unit(container, symbols, full)
+        return _unit(container, symbols)
     except (LookupError, TypeError, ValueError, AttributeError):
         raise damaged("its metadata is not DXIL's") from None
 
 
-def _unit(container: Container, symbols: Symbols, full: dict[str, Node]) -> Unit:
-    linked, described = _properties(symbols.metadata), _properties(full)
+def _unit(container: Container, symbols: Symbols) -> Unit:
+    linked = described = _properties(symbols.metadata)
+    if "STAT" in container and any(linked):
+        described = _properties(read_metadata(str(load_module(container.to_bytes(), "STAT"))))
     entries = {
         name: Entry(
             STAGES[properties[STAGE_TAG]],
@@ -107,7 +105,7 @@ def _unit(container: Container, symbols: Symbols, full: dict[str, Node]) -> Unit
         symbols=symbols,
         exported={name: name in entries for name, function in symbols.functions.items() if function.exported},
         entries=entries,
-        resources={resource.symbol: resource for resource in read_resources(full)},
+        resources={resource.symbol: resource for resource in read_resources(symbols.metadata)},
         payloads={
             (struct.name, len(members)): members
             for node in symbols.metadata.get("dx.dxrPayloadAnnotations", ())
@@ -116,15 +114,7 @@ def _unit(container: Container, symbols: Symbols, full: dict[str, Node]) -> Unit
         shapes=Shapes(container, symbols.metadata),
         subobjects=runtime_data.decode(container["RDAT"]).subobjects,
         has_statistics="STAT" in container,
-        unreflected=_unreflected(container),
     )
-
-
-def _unreflected(container: Container) -> frozenset[str | None]:
-    # The linker prefers ILDB, which describes what STAT does and is far longer to read.
-    part = "STAT" if "ILDB" in container and "STAT" in container else "DXIL"
-    bindings = read_bindings(read_module(container[part], part))
-    return frozenset(each.name for each in bindings if each.layout and each.layout.members is None)
 
 
 def _properties(metadata: dict[str, Node]) -> dict[str, dict[int, Any]]:

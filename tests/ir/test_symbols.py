@@ -10,11 +10,13 @@ LIBRARIES = sorted((VECTORS / "signed").glob("lib_*.dxil"))
 SOURCE = b"""
 cbuffer C { float c; }; groupshared float tile[4]; static float scale = c * 2;
 static const float table[2] = {1, 5};
-float outside(float);
+float outside(float); Buffer<half4> texels;
 [noinline] float inside(float x) { return outside(x) * scale; }
 export float first(int i) { tile[i] = table[i]; return inside(i); }
 export float narrow(float half_life) { return (min16float)half_life * (min16float)half_life; }
-export float wide(float half_life) { return half_life; }
+export float wide(float half_life) { return half_life + texels[0].x; }
+float walk(int n) { float sum = 0; [loop] for (int i = 0; i < n; ++i) sum += sin(sum); return sum; }
+export float inlines(int n) { return walk(n) + walk(n + 1); }
 """
 
 
@@ -38,11 +40,12 @@ def test_the_call_graph_is_the_one_that_llvms_api_gives(path):
 
 
 def test_what_functions_touch(dxc):
-    symbols = read_symbols(dxc.compile(SOURCE, ["-T", "lib_6_6"]).data)
+    symbols = read_symbols(dxc.compile(SOURCE, ["-T", "lib_6_3"]).data)
     functions = {bare_name(name): function for name, function in symbols.functions.items()}
     variables = {bare_name(name): variable for name, variable in symbols.variables.items()}
     assert [functions[name].exported for name in ("first", "inside")] == [True, False]
     assert list(map(bare_name, functions["inside"].calls)) == ["outside"]
+    assert functions["inlines"].calls == ()  # though its labels hold the mangled name of `walk`
     assert (functions["inside"].uses, functions["inside"].may_write) == (("scale",), frozenset())
     assert [symbols.functions[name].may_write for name in symbols.initialisers] == [{"scale"}]
     assert [functions[name].has_16_bit_values for name in ("narrow", "wide")] == [True, False]
