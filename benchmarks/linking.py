@@ -36,17 +36,18 @@ MATERIALS = {
     "rust": "float r = smoothstep(0, 0.2, fbm(p)); s.albedo = lerp(s.albedo, tint2.rgb, r); s.metal = 1 - r;",
     "lava": "float2 c = cells(p.xz + time); s.emission = tint2.rgb * exp(-20 * (c.y - c.x));",
     "snow": "s.albedo = lerp(s.albedo, 0.9, saturate(4 * (s.normal.y + gradientNoise(p) - amounts.y)));",
-    "water": "s.normal = normalize(bump(v, p.xz + time, 1) + bump(v, p.zx * 3 - time, 0.5)); s.roughness = 0.05;",
+    "water": "s.normal = normalize(bump(v, p.xz + time, 1) + bump(v, p.zx - time, 0.5)); s.roughness = 0.05;",
     "scales": "float2 c = cells(v.uv * scales.y); s.occlusion *= saturate(4 * (c.y - c.x)); s.metal = c.x;",
     "terrain": "s.albedo = lerp(triplanar(p, v.normal), triplanar(p / 7, v.normal), fbm(p / 9) + 0.5).rgb;",
-    "paint": "s.normal = normalize(s.normal + amounts.z * gradientNoise(p * 90)); s.emission = tint2.rgb / 9;",
+    "paint": "s.normal = normalize(s.normal + amounts.z * gradientNoise(p * 90)); s.metal = amounts.w;",
 }
 MODEL = """#include "engine.hlsli"
 API float3 brdf(Surface s, float3 l, float3 v) {{
     float3 n = s.normal, h = normalize(l + v), f0 = lerp(0.04, s.albedo, s.metal);
-    float nl = saturate(dot(n, l)), nv = saturate(dot(n, v)), nh = saturate(dot(n, h)), vh = saturate(dot(v, h));
-    float r = s.roughness, th = dot(s.tangent, h);
-    float3 diffuse = s.albedo * (1 - s.metal) / PI, specular = ggx(nh, r) * smith(nv, nl, r) * schlick(f0, vh);
+    float nl = saturate(dot(n, l)), nv = saturate(dot(n, v)), nh = saturate(dot(n, h));
+    float vh = saturate(dot(v, h)), r = s.roughness, th = dot(s.tangent, h);
+    float3 diffuse = s.albedo * (1 - s.metal) / PI;
+    float3 specular = ggx(nh, r) * smith(nv, nl, r) * schlick(f0, vh);
     {}
 }}
 """
@@ -85,7 +86,8 @@ MANIFESTS = {
     "linked": "".join(
         f'[library.{name}]\nsource = "{name}.hlsl"\n' for name in ("common", "forward", *MATERIALS, *MODELS)
     )
-    + f'[link.pass]\nlibraries = ["forward", "{{MATERIAL}}", "{{MODEL}}", "common"]\nprofile = "ps_6_6"\n{AXES}\n',
+    + f'[link.pass]\nprofile = "ps_6_6"\n{AXES}\n'
+    + 'libraries = ["forward", "{MATERIAL}", "{MODEL}", "common"]\n',
 }
 
 
@@ -99,8 +101,9 @@ def create(folder: Path, manifest: str) -> None:
 
 
 def build(folder: Path, jobs: int) -> tuple[float, dict]:
-    environment = {name: value for name, value in os.environ.items() if name != "DXBUILD_REMOTE_CACHE"}
-    environment["DXBUILD_CACHE_DIR"] = str(folder / "cache")
+    # Python's bytecode is cached, as in any installation.
+    environment = os.environ | {"DXBUILD_CACHE_DIR": str(folder / "cache"), "PYTHONDONTWRITEBYTECODE": ""}
+    environment.pop("DXBUILD_REMOTE_CACHE", None)
     command = [sys.executable, "-m", "dxbuild", "-C", str(folder), "-j", str(jobs), "--json"]
     start = time.perf_counter()
     ran = subprocess.run(command, env=environment, capture_output=True, text=True)

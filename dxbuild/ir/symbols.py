@@ -43,6 +43,7 @@ class Symbols:
     functions: dict[str, Function]
     variables: dict[str, Variable]
     initialisers: tuple[str, ...]  # the functions that give statics their run-time values
+    patch_functions: frozenset[str]  # each counts as called by its hull shader
     metadata: dict[str, Node]
 
 
@@ -70,7 +71,9 @@ def read_symbols(container: bytes) -> Symbols:
         for keyword, qualifiers, token, body in _FUNCTION.findall(text)
         if keyword == "define"
     }
-    return Symbols(functions, variables, tuple(initialisers), metadata)
+    return Symbols(
+        functions, variables, tuple(initialisers), frozenset().union(*patch_functions.values()), metadata
+    )
 
 
 def _function(qualifiers: str, body: str, variables: dict[str, Variable], implied: list[str]) -> Function:

@@ -21,7 +21,7 @@ _ENTRY = re.compile(
 )
 _TAG = re.compile(r"i32 (\d+), ([^,]+)")
 _STRUCT = re.compile(r'^(%(?:"[^"]*"|[-\w$.]+)) = type (.*)', re.M)
-_DERIVED_PARTS = ("SFI0", "RDAT", "PSV0", "HASH", "DXIL")
+_DERIVED_PARTS = ("SFI0", "ISG1", "RDAT", "PSV0", "HASH", "DXIL")
 
 
 class Assembly:

@@ -43,6 +43,10 @@ def _resource_clash(first: Declared, second: Declared) -> Diagnostic | None:
     (one, ours), (other, theirs) = first, second
     name, shapes = ours.name, (one.unit.shapes, other.unit.shapes)
     full_names = [prototype(resource.symbol.removesuffix("_legacy")).name for resource in (ours, theirs)]
+    if one is other:
+        return refusal(
+            f"{one} has two resources named '{name}', which DXC's linker merges", one, "rename one"
+        )
     if full_names[0] != full_names[1]:
         message = f"DXC's linker ignores namespaces, and would merge '{full_names[0]}' with '{full_names[1]}'"
         return refusal(message, other, "rename one")

@@ -30,14 +30,15 @@ def compile_with_exports(
             "error", "`exports` needs a DXIL library", remedy="use a profile such as lib_6_6"
         )
         return Outcome(False, b"", ""), [problem]
+    functions = unit.exportable
     declared = {subobject.name: subobject for subobject in unit.subobjects}
-    chosen = choose_exports(exports, unit.exported, declared)
-    kept, problems = subobjects.follow(declared, unit.exported, chosen)
+    chosen = choose_exports(exports, functions, declared)
+    kept, problems = subobjects.follow(declared, functions, chosen)
     if chosen.problems or problems:
         return Outcome(False, b"", ""), chosen.problems or problems
-    if chosen.functions != {symbol: [bare_name(symbol)] for symbol in unit.exported}:
+    if chosen.functions != {symbol: [bare_name(symbol)] for symbol in functions}:
         # Otherwise DXC also exports a graphics or compute entry point as an ordinary function.
-        only_entries = all(unit.exported[symbol] for symbol in chosen.functions)
+        only_entries = all(functions[symbol] for symbol in chosen.functions)
         outcome = compile([*chosen.arguments(), *(["-export-shaders-only"] if only_entries else [])])
     if outcome.ok:
         container = Container.parse(outcome.data)

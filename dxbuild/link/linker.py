@@ -3,15 +3,17 @@
 import re
 from collections.abc import Sequence
 
+import msgspec
+
 from dxbuild.container import Container, edit, sign
 from dxbuild.dxc.diagnostics import Diagnostic, parse
 from dxbuild.dxc.library import Dxc, Outcome
 from dxbuild.errors import ContainerError, DxbuildError
-from dxbuild.link import declarations, matrices, subobjects
+from dxbuild.link import declarations, subobjects
 from dxbuild.link.assembly import rewrite
 from dxbuild.link.link_map import describe
 from dxbuild.link.mangling import declaration
-from dxbuild.link.mend import Edit, matrix_edits, plan_edits
+from dxbuild.link.mend import Edit, plan_edits, repairs
 from dxbuild.link.plan import Plan, plan_link
 from dxbuild.link.profiles import OFFLINE, Profile
 from dxbuild.link.program import Input, Symbol, refusal
@@ -38,20 +40,22 @@ def link(dxc: Dxc, request: LinkRequest, libraries: Sequence[Library]) -> Linked
         )
     if problems or profile is None:
         return Linked(None, tuple(problems))
-    plan = plan_link(request, profile, inputs)
     try:
-        container = None if plan.failed else _link_and_mend(dxc, plan)
+        return _run(dxc, plan_link(request, profile, inputs), with_map=request.link_map)
     except DxbuildError as error:
-        container = None
-        plan.diagnostics.append(Diagnostic.of(error))
+        return Linked(None, (Diagnostic.of(error),))
+
+
+def _run(dxc: Dxc, plan: Plan, *, with_map: bool) -> Linked:
+    container = None if plan.failed else _link_and_mend(dxc, plan)
     if container is None:
         return Linked(None, tuple(plan.diagnostics), undefined=tuple(plan.undefined))
-    link_map = describe(plan, container) if request.link_map else ""
+    link_map = describe(plan, container) if with_map else ""
     debug_name, debug_file = _split_debug_file(plan, container)
     if "Qstrip_reflect" in plan.options:  # left until now, because the link map needs the resources' names
         container.pop("STAT", None)
     data = container.to_bytes()
-    data = data if profile.minor == OFFLINE else sign(data)
+    data = data if plan.profile.minor == OFFLINE else sign(data)
     return Linked(data, tuple(plan.diagnostics), debug_name, debug_file, link_map)
 
 
@@ -73,8 +77,8 @@ def _read_inputs(libraries: Sequence[Library]) -> tuple[list[Input], list[Diagno
 def _link_and_mend(dxc: Dxc, plan: Plan) -> Container | None:
     edits = plan_edits(plan.program, plan.profile, plan.options, plan.names)
     outcome = _attempt(dxc, plan, edits)
-    if not outcome.ok and matrices.LEFT_BEHIND.search(outcome.log):
-        outcome = _attempt(dxc, plan, [*edits, *matrix_edits(plan.program, plan.profile)])
+    if not outcome.ok and (further := repairs(plan.program, plan.profile, outcome.log)):
+        outcome = _attempt(dxc, plan, [*edits, *further])
     plan.diagnostics += parse(outcome.log) if outcome.ok else _explain_failure(plan, outcome.log)
     return Container.parse(outcome.data) if outcome.ok else None
 
@@ -119,7 +123,9 @@ def _explain_failure(plan: Plan, log: str) -> list[Diagnostic]:
                 [f"it may be in {symbol}, in {symbol.input}" for symbol in suspects],
             )
         ]
-    return [each for each in parse(log, failed=True) if each.message != "validation errors"]
+    *others, last = parse(log.replace("error: validation errors", ""), failed=True)
+    remedy = "if the same code compiles as one file, DXC's linker is at fault: build it as a [shader]"
+    return [*others, msgspec.structs.replace(last, remedy=remedy)]
 
 
 def _attach_root_signature(entry: Symbol, container: Container) -> None:

@@ -19,6 +19,7 @@ Edit = Callable[[Assembly], None]
 _SUFFIX = re.compile(r"(\.\d+)+$")  # LLVM numbers a struct whose name is taken
 _LAYOUT = "e-m:e-p:32:32-i1:32-i8:32-i16:32-i32:32-i64:64-f16:32-f32:32-f64:64-n8:16:32:64"
 _NATIVE_LAYOUT = "e-m:e-p:32:32-i1:32-i8:8-i16:16-i32:32-i64:64-f16:16-f32:32-f64:64-n8:16:32:64"
+_PRIMITIVE_ID = re.compile(r'(!"SV_PrimitiveID", i8 \d+, i8) \d+', re.I)  # up to its `DXIL::SemanticKind`
 _OPTIONS = {ShaderFlag.UNOPTIMISED: "Od", ShaderFlag.ALL_RESOURCES_BOUND: "all-resources-bound"}
 
 
@@ -49,8 +50,18 @@ def plan_edits(
     return edits
 
 
-def matrix_edits(program: Program, profile: Profile) -> list[Edit]:
-    return [matrices.spill] if profile.is_library else [_restore_layout(program), matrices.fold]
+def repairs(program: Program, profile: Profile, log: str) -> list[Edit]:
+    """Return edits for the faults in the validator's `log` that the linker itself brought about."""
+    edits: list[Edit] = []
+    if matrices.LEFT_BEHIND.search(log):
+        edits += [matrices.spill] if profile.is_library else [_restore_layout(program), matrices.fold]
+    if "'sv_primitiveid' is invalid" in log.lower():
+        edits.append(_restore_primitive_id)
+    return edits
+
+
+def _restore_primitive_id(assembly: Assembly) -> None:
+    assembly.text = _PRIMITIVE_ID.sub(r"\1 10", assembly.text)
 
 
 def _restore_layout(program: Program) -> Edit:

@@ -54,7 +54,7 @@ def _plan_library(plan: Plan, request: LinkRequest) -> None:
     program = plan.program
     declared, problems = subobjects.gather(program.inputs)
     plan.diagnostics += problems
-    functions = {name: symbol.input.unit.exported[name] for name, symbol in program.definitions.items()}
+    functions = {name: entry for each in program.inputs for name, entry in each.unit.exportable.items()}
     chosen = choose_exports(request.exports or (("", "*"),), functions, declared) if functions else None
     if chosen is None or request.exports == ():
         remedy = "mark functions `export`, and list at least one in `exports`"

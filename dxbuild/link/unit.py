@@ -67,6 +67,13 @@ class Unit:
     subobjects: tuple[Subobject, ...]
     has_statistics: bool
 
+    @property
+    def exportable(self) -> dict[str, bool]:
+        """A patch constant function goes where its hull shader goes, so no export map picks it."""
+        return {
+            name: entry for name, entry in self.exported.items() if name not in self.symbols.patch_functions
+        }
+
 
 @functools.lru_cache(maxsize=64)
 def read_unit(data: bytes) -> Unit:
@@ -75,12 +82,11 @@ def read_unit(data: bytes) -> Unit:
         raise damaged("its digest does not match its content")
     if "RDAT" not in container or "DXIL" not in container:
         raise ContainerError("it is not a library", remedy="compile it with a profile such as lib_6_6")
-    symbols = read_symbols(data)
     # We compare compilers ourselves. DXC would refuse its own linker's output, which has no VERS part.
     container.pop("VERS", None)
     try:
-        return _unit(container, symbols)
-    except (LookupError, TypeError, ValueError, AttributeError):
+        return _unit(container, read_symbols(data))
+    except (RecursionError, LookupError, TypeError, ValueError, AttributeError):
         raise damaged("its metadata is not DXIL's") from None
 
 

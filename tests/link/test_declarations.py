@@ -95,6 +95,12 @@ def test_namespaces_do_not_keep_resources_apart(shop):
     assert "would merge 'A::t' with 'B::t'" in shop.refusal(libraries)
 
 
+def test_two_cbuffers_of_one_name_in_one_library(shop):
+    libraries = shop.pair(("", "0"), ("cbuffer C { float a; }; cbuffer C { float b; };", "a + b"))
+    assert not shop.bare(libraries).ok
+    assert "has two resources named 'C'" in shop.refusal(libraries)
+
+
 def test_a_matrix_buffer_cannot_be_shared_with_an_offline_library(shop):
     declared = ("cbuffer C { float2x2 m; };", "m[0][1]")
     libraries = [shop.pair(declared, declared)[0], shop.pair(declared, declared, profile="lib_6_x")[1]]

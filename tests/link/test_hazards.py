@@ -3,6 +3,7 @@
 import pytest
 
 from dxbuild.container.reflection import reflect
+from dxbuild.link.exports import compile_with_exports
 from dxbuild.link.request import Library
 from tests.link.execute import constant, execute
 from tests.link.workshop import DEBUG, PIXEL, runtime, text_of
@@ -34,6 +35,23 @@ def test_a_hull_shader_links_with_its_patch_constant_function(shop):
     assert "calls factors()" in shop.refusal([hull], "hs_6_6")
     linked = shop.output([hull, shop.library("level", LEVEL)], "hs_6_6", exports=(("Hull", "main"),))
     assert reflect(linked).entry == "Hull"
+
+
+def test_a_patch_constant_function_follows_its_hull_shader_through_an_export_map(shop):
+    def compile(extra):
+        return shop.dxc.compile(HULL.encode(), ["-T", "lib_6_6", *extra])
+
+    outcome, problems = compile_with_exports(compile, (("Terrain_*", "*"),))
+    assert (outcome.ok, problems) == (True, [])
+    libraries = [Library("hull", None, outcome.data), shop.library("level", LEVEL)]
+    assert shop.output(libraries, "hs_6_6", entry="Terrain_main")
+
+
+def test_a_validators_error_is_passed_on(shop):
+    libraries = shop.pair(NOTHING, ("", "WaveMatch(1).x"))
+    errors = shop.link(libraries, "ps_6_0").diagnostics
+    assert "WaveMatch not valid in shader model ps_6_0" in errors[0].message
+    assert errors[-1].remedy
 
 
 def test_an_unknown_profile(shop):
