@@ -1,3 +1,34 @@
-"""A build system for a game's shaders."""
+"""dxbuild: a build system for a game's shaders. docs/api.md and docs/plugins.md describe these names."""
 
 __version__ = "0.1.0"
+
+# A build with nothing to do runs this file, so it imports nothing until a name is used.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from dxbuild.api import build as build
+    from dxbuild.container import Container as Container
+    from dxbuild.errors import DxbuildError as DxbuildError
+    from dxbuild.hooks.specs import hookimpl as hookimpl
+    from dxbuild.hooks.views import Build as Build
+    from dxbuild.hooks.views import BuiltShader as BuiltShader
+    from dxbuild.hooks.views import Project as Project
+    from dxbuild.hooks.views import Step as Step
+    from dxbuild.report import Report as Report
+
+_HOMES = {
+    "build": "api",
+    "Build": "hooks.views",
+    "BuiltShader": "hooks.views",
+    "Container": "container",
+    "DxbuildError": "errors",
+    "hookimpl": "hooks.specs",
+    "Project": "hooks.views",
+    "Report": "report",
+    "Step": "hooks.views",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dxbuild' has no attribute '{name}'")
+    return getattr(__import__(f"dxbuild.{_HOMES[name]}", fromlist=[name]), name)

@@ -1,1 +1,3 @@
-"""The first-party plugins. They use the public `dxbuild` API alone."""
+"""First-party plugins. They use only dxbuild's public API, so each is also an example."""
+
+NAMES = ("hash", "sign")

@@ -7,6 +7,8 @@ import hypothesis
 import pytest
 
 from dxbuild.dxc.library import Dxc
+from dxbuild.engine.pool import Pool
+from tests.projects import Project
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=50
@@ -29,3 +31,25 @@ def dxc():
         else ("compushady", "backends/libdxcompiler_x86_64.so")
     )
     return Dxc(str(Path(importlib.util.find_spec(package).origin).parent / file))
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    """Keep each test from the user's cache and settings, and from other tests'."""
+    for name in [name for name in os.environ if name.startswith("DXBUILD_")] + ["MAKEFLAGS"]:
+        monkeypatch.delenv(name, raising=False)
+    folder = tmp_path_factory.getbasetemp() / "caches" / os.urandom(6).hex()
+    monkeypatch.setenv("DXBUILD_CACHE_DIR", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def pool():
+    workers = Pool(2)
+    yield workers
+    workers.close()
+
+
+@pytest.fixture
+def project(tmp_path, pool):
+    return Project(tmp_path / "game", pool)

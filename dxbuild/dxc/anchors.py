@@ -7,22 +7,16 @@ certain the answer is None, and the caller compiles.
 import bisect
 import re
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from dxbuild.dxc.diagnostics import Diagnostic
+from dxbuild.dxc.arguments import name_of
+from dxbuild.dxc.diagnostics import Anchor, Diagnostic
 from dxbuild.dxc.effective import tokens_of
-from dxbuild.dxc.unit import Unit, name_of
+from dxbuild.dxc.unit import Unit
 
 _LINE = re.compile(rb'#line (\d+) "(.*)"')
 _MACRO_NOTE = re.compile(r"expanded from macro '(\w+)'")
 _NOWHERE, _IN_MACRO = -1, -2
-
-
-class Anchor(Struct, frozen=True, array_like=True):
-    offset: int
-    below: int = 0  # lines below the one at `offset`, as in a macro call that spans lines
-    text: bytes = b""  # the source line
 
 
 class Layout:
@@ -36,7 +30,10 @@ class Layout:
         file, number, offset = unit.source, 1, 0
         for line in text.split(b"\n"):
             if found := _LINE.match(line):
-                number, file = int(found[1]), name_of(found[2].decode("unicode_escape").encode("latin-1").decode())
+                number, file = (
+                    int(found[1]),
+                    name_of(found[2].decode("unicode_escape").encode("latin-1").decode()),
+                )
                 continue
             if tokens := tokens_of(line):
                 self._places[offset] = file, number
@@ -74,7 +71,9 @@ class Layout:
     def _move(self, found: Diagnostic, anchor: Anchor) -> Diagnostic | None:
         if anchor.offset == _NOWHERE:
             return found
-        place = self._definition(found, anchor) if anchor.offset == _IN_MACRO else self._places.get(anchor.offset)
+        place = (
+            self._definition(found, anchor) if anchor.offset == _IN_MACRO else self._places.get(anchor.offset)
+        )
         if place is None or (text := self._line(place[0], place[1] + anchor.below)) is None:
             return None
         found = replace(found, file=place[0], line=place[1] + anchor.below)

@@ -24,6 +24,14 @@ class Diagnostic(msgspec.Struct, frozen=True, array_like=True):
         return cls("error", error.message, error.file, error.line, error.column, remedy=error.remedy)
 
 
+class Anchor(msgspec.Struct, frozen=True, array_like=True):
+    """A diagnostic's place in the token stream, which `anchors` makes and reads."""
+
+    offset: int
+    below: int = 0  # lines below the one at `offset`, as in a macro call that spans lines
+    text: bytes = b""  # the source line
+
+
 _HEAD = re.compile(
     r"(?:(?P<file>\S.*?):(?P<line>\d+)(?::(?P<column>\d+))?: |(?P<scope>Function: \S+): )?"
     r"(?:fatal )?(?P<severity>error|warning|note|remark): (?P<message>.*)"

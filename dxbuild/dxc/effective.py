@@ -5,17 +5,16 @@ Two compiles with one key give the same bytes. docs/incremental.md lists what th
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
 
+from dxbuild.dxc.arguments import option_values, without_preprocessor_options
 from dxbuild.dxc.library import Outcome
-from dxbuild.dxc.unit import Unit, option_values
+from dxbuild.dxc.unit import Unit
 
 _CLOCK = "DXBUILD_READS_THE_CLOCK"
 _PREPROCESS = ["-P", "-Wno-builtin-macro-redefined"]
 _PREPROCESS += [f'-D__{macro}__="{_CLOCK}"' for macro in ("DATE", "TIME", "TIMESTAMP")]
 _READS_MACRO = re.compile(r"-(?:rootsig-define|binding-table-define)=?(.*)")
 _ENTRY = re.compile(r"-E(.*)")
-_PROFILE = re.compile(r"-T(.*)")
 # With these, comments and line numbers are part of the result.
 _DEBUG = ("-Zi", "-Zs", "-Qembed_debug", "-Qsource_in_debug_module", "-Qpdb_in_private", "-fspv-debug")
 _TOKEN = re.compile(
@@ -67,7 +66,7 @@ def key_of(unit: Unit, text: bytes) -> bytes:
         body = b"\n".join(bare for line in lines if (bare := line.strip()) and not bare.startswith(b"#line "))
     else:
         body = b"".join(map(tokens_of, lines))
-    context = list(_other_arguments(unit.arguments))
+    context = list(without_preprocessor_options(unit.arguments))
     if _profile(unit).startswith("lib"):
         context.append(unit.source)  # static initialisers are named after it
     if unit.binary_inputs:
@@ -76,13 +75,4 @@ def key_of(unit: Unit, text: bytes) -> bytes:
 
 
 def _profile(unit: Unit) -> str:
-    return unit.arguments[1] if unit.arguments[0] == "-T" else option_values(_PROFILE, unit.arguments)[-1]
-
-
-def _other_arguments(arguments: Sequence[str]) -> Iterator[str]:
-    words = iter(arguments)
-    for word in words:
-        if word in ("-D", "-I"):
-            next(words, None)
-        elif not word.startswith(("-D", "-I")):
-            yield word
+    return unit.arguments[unit.arguments.index("-T") + 1]

@@ -16,7 +16,9 @@ _ONCE = re.compile(rb"^([ \t]*(?:/\*.*?\*/[ \t]*)?)#[ \t]*pragma[ \t]+once\b", r
 
 def refuse_pointer(name: str, data: bytes) -> None:
     if data.startswith(_LFS_POINTER):
-        raise DxbuildError("this is a Git LFS pointer, not the file itself", remedy="run `git lfs pull`", file=name)
+        raise DxbuildError(
+            "this is a Git LFS pointer, not the file itself", remedy="run `git lfs pull`", file=name
+        )
 
 
 def as_utf8(name: str, data: bytes) -> bytes:

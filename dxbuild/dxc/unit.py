@@ -7,33 +7,15 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from dxbuild.dxc import diagnostics, sources
+from dxbuild.dxc import sources
+from dxbuild.dxc.arguments import as_ascii, escape, name_of, option_values
+from dxbuild.dxc.diagnostics import Diagnostic, parse
 from dxbuild.dxc.inputs import File, Inputs, Read, inputs_of
 from dxbuild.dxc.library import Dxc, Outcome
 from dxbuild.errors import DxbuildError
 
 _BINARY_INPUT = re.compile(r"-(?:setrootsignature|setprivate|import-binding-table)(.*)")
-_ESCAPED = re.compile(r"~u([0-9a-f]+)~")
 _MAX_SPELLINGS = 999
-
-
-def option_values(pattern: re.Pattern[str], arguments: Sequence[str]) -> list[str]:
-    """Return the values of the options that match, whether joined to them or separate."""
-    pairs = zip(arguments, [*arguments[1:], ""], strict=True)
-    return [found[1] or following for word, following in pairs if (found := pattern.fullmatch(word))]
-
-
-def _escape(argument: str) -> str:
-    """DXC garbles arguments that are not ASCII. The include handler undoes this."""
-    return re.sub(r"[^\0-\x7f]|~(?=u)", lambda found: f"~u{ord(found[0]):x}~", argument)
-
-
-@lru_cache(maxsize=1 << 14)
-def name_of(spelling: str) -> str:
-    """Return our name for a file that DXC spells in its own way."""
-    name = _ESCAPED.sub(lambda found: chr(int(found[1], 16)), spelling).replace("\\", "/")
-    lead = "//" if name.startswith("//") else "/" if name.startswith("/") else ""
-    return lead + "/".join(part for part in name.split("/") if part not in ("", "."))
 
 
 @lru_cache(maxsize=512)
@@ -45,7 +27,9 @@ def _prepared(name: str, data: bytes) -> tuple[bytes, bool]:
 class Unit:
     """A source with its arguments. `guarded` is set once a `#pragma once` file is reached a second time."""
 
-    def __init__(self, dxc: Dxc, source: str, arguments: Sequence[str], read: Read, guarded: bool = False) -> None:
+    def __init__(
+        self, dxc: Dxc, source: str, arguments: Sequence[str], read: Read, guarded: bool = False
+    ) -> None:
         self.source = source
         self.arguments = arguments
         self.guarded = guarded
@@ -78,20 +62,20 @@ class Unit:
             raise DxbuildError("the source file is empty", remedy="check that it was saved", file=self.source)
         for name in self.binary_inputs:
             self._serve(name)
-        arguments, wide_defines = _ascii_arguments(self.arguments)
+        arguments, wide_defines = as_ascii(self.arguments)
         if wide_defines:
             text = sources.with_defines(text, wide_defines)
-        source = _escape(self.source)
+        source = escape(self.source)
         source = f"./{source}" if source.startswith(("-", "@")) else source
         outcome = self._dxc.compile(text + tail, [*arguments, *extra, source], self._include)
         return outcome if self.guarded == was_guarded else self.run(extra, tail)
 
-    def diagnostics(self, outcome: Outcome) -> list[diagnostics.Diagnostic]:
+    def diagnostics(self, outcome: Outcome) -> list[Diagnostic]:
         if outcome.ok and not outcome.log:
             return []
-        return [self._named(found) for found in diagnostics.parse(outcome.log, failed=not outcome.ok)]
+        return [self._named(found) for found in parse(outcome.log, failed=not outcome.ok)]
 
-    def _named(self, found: diagnostics.Diagnostic) -> diagnostics.Diagnostic:
+    def _named(self, found: Diagnostic) -> Diagnostic:
         if found.message.endswith("file not found"):
             limited = f"DXC opens at most {_MAX_SPELLINGS} include files in one compile: merge some"
             remedy = limited if self._spellings >= _MAX_SPELLINGS else "add its folder to `include`"
@@ -121,21 +105,3 @@ class Unit:
             return text
         first = next(n for n in self._tried if (f := self._files[n]) and f.identity == file.identity)
         return sources.with_guard(text, first)
-
-
-def _ascii_arguments(arguments: Sequence[str]) -> tuple[Sequence[str], list[str]]:
-    """Return arguments that DXC reads rightly, and the defines that have to go into the source."""
-    joined = "".join(arguments)
-    if joined.isascii() and "~u" not in joined:
-        return arguments, []
-    plain: list[str] = []
-    defines: list[str] = []
-    words = iter(arguments)
-    for word in words:
-        if not word.startswith("-D"):
-            plain.append(_escape(word))
-        elif (define := word[2:] or next(words, "")).isascii():
-            plain += ["-D", define]
-        else:
-            defines.append(define)
-    return plain, defines

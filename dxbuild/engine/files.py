@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from dxbuild.dxc.inputs import File
 from dxbuild.engine.folders import Folders, fold
@@ -24,6 +24,7 @@ class Files:
         self._seen: dict[str, File | None] = {}
         self._by_base: dict[str, set[str]] = {}
         self._spellings: dict[str, str | None] = {}
+        self._probed: dict[str, int] = {}
         self._globs: dict[str, list[str]] = {}
 
     def look(self, name: str) -> File | None:
@@ -41,7 +42,21 @@ class Files:
         return file
 
     def exists(self, path: str) -> bool:
-        return bool(self.folders.note(path)[0]) and os.path.isfile(path)
+        """Look for a file by its exact path, such as the compiler's. Any change to it ends `listings_hold`."""
+        self._probed[path] = self.folders.note(path)[0]
+        return os.path.isfile(path)
+
+    def names(self) -> set[str]:
+        """Return every name that has been looked up."""
+        return set(self._seen)
+
+    def may_be_known(self, path: str) -> bool:
+        return fold(os.path.basename(path)) in self._by_base
+
+    def found(self) -> set[str]:
+        """Return the path of every file that an answer came from."""
+        probed = filter(os.path.isfile, self._probed)
+        return {file.identity for file in self._seen.values() if file and file.identity}.union(probed)
 
     def spelling(self, name: str) -> str | None:
         if name not in self._spellings:
@@ -72,11 +87,15 @@ class Files:
 
     def listings_hold(self) -> bool:
         """Say whether the manifest's globs and source names still give what they gave."""
+        if any(self.folders.note(path)[0] != noted for path, noted in self._probed.items()):
+            return False
         try:
             spelled = all(self._spell(name) == found for name, found in self._spellings.items())
         except DxbuildError:
             return False
-        return spelled and all(self.folders.glob(glob, self.out) == found for glob, found in self._globs.items())
+        return spelled and all(
+            self.folders.glob(glob, self.out) == found for glob, found in self._globs.items()
+        )
 
     def proof(self) -> dict[str, int] | None:
         """Return stamps that hold only as long as every answer does, or None if there are none yet."""
@@ -86,7 +105,9 @@ class Files:
         earlier, folders.stamps, folders.young = folders.stamps, {}, False
         if self.refresh(None) or not self.listings_hold():
             return None
-        if any(folders.note(path)[0] != earlier[path] for path in earlier.keys() - folders.stamps.keys()):
+        if any(
+            folders.note(path)[0] != earlier[path] for path in list(earlier.keys() - folders.stamps.keys())
+        ):
             return None
         return None if folders.young else folders.stamps
 
@@ -126,7 +147,9 @@ class Files:
                 data = stream.read()
         except OSError as error:
             remedy = "check its permissions, and that no other program has it locked"
-            raise DxbuildError(f"the file cannot be read: {error.strerror}", remedy=remedy, file=name) from None
+            raise DxbuildError(
+                f"the file cannot be read: {error.strerror}", remedy=remedy, file=name
+            ) from None
         digest = hashlib.sha256(data).digest()
         if aged and self.known.get(path) != (noted, digest):
             self.learnt[path] = noted, digest

@@ -94,7 +94,9 @@ class Folders:
                 if os.path.isfile(entry.path) if entry.is_symlink() else entry.is_file():
                     found += [prefix + inside + entry.name] if matches(inside + entry.name) else []
                 elif inside.count("/") < limit and (real := real_path(entry.path)) not in (*above, skip):
-                    pending.append((os.path.join(folder, entry.name), f"{inside}{entry.name}/", (*above, real)))
+                    pending.append(
+                        (os.path.join(folder, entry.name), f"{inside}{entry.name}/", (*above, real))
+                    )
         return sorted(set(found))
 
     def _resolved(self, path: str) -> str:

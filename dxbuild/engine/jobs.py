@@ -4,8 +4,7 @@ from typing import IO
 
 from msgspec import Struct
 
-from dxbuild.dxc.anchors import Anchor
-from dxbuild.dxc.diagnostics import Diagnostic
+from dxbuild.dxc.diagnostics import Anchor, Diagnostic
 from dxbuild.dxc.inputs import Inputs
 from dxbuild.dxc.probe import Abilities
 from dxbuild.link.request import ExportMap, Library, Linked, LinkRequest

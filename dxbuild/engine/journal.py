@@ -1,7 +1,7 @@
 """An append-only file of values. A torn or damaged tail is dropped, and another version reads as empty.
 
-    file  = header frame*
-    frame = size:u32 crc32:u32 body      (body: a MessagePack array of values)
+file  = header frame*
+frame = size:u32 crc32:u32 body      (body: a MessagePack array of values)
 """
 
 import os
@@ -54,6 +54,9 @@ class Journal(Generic[T]):
     def is_as_left(self) -> bool:
         """Say whether no one else has written the file since `load` or `close`."""
         return self._stamp == stamp(self.path)
+
+    def stamps(self) -> dict[str, int]:
+        return {self.path: self._stamp}
 
     def add(self, value: T) -> None:
         self._waiting.append(value)

@@ -6,7 +6,7 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 from msgspec import Struct
@@ -28,6 +28,9 @@ class Owned(Struct, array_like=True, gc=False):
     digest: bytes = b""
     stamp: int = MISSING  # while the file has this stamp, it has this digest
     earlier: bytes = b""  # what it still holds if the build died before replacing it
+
+
+_NOT_OURS = Owned("")
 
 
 def write_atomically(path: str, data: bytes, temporary: str | None = None) -> int:
@@ -114,6 +117,11 @@ class Outputs:
         self._note(Owned(name, digest, noted if aged else MISSING))
         return True
 
+    def stamps(self, names: Iterable[str]) -> dict[str, int] | None:
+        """Return the stamps that vouch for the files `names`, by path, or None if one has none yet."""
+        stamps = {self._prefix + name: self.owned.get(name, _NOT_OURS).stamp for name in names}
+        return stamps if all(stamps.values()) else None
+
     def read(self, name: str, digest: bytes) -> bytes:
         with suppress(OSError), open(native(self.path(name)), "rb") as stream:
             if hashlib.sha256(data := stream.read()).digest() == digest:
@@ -124,7 +132,7 @@ class Outputs:
         """Make the file `name` hold `data`, and say whether it had to be written."""
         if self.holds(name, digest):
             return False
-        earlier = self.owned.get(name, Owned(name))
+        earlier = self.owned.get(name, _NOT_OURS)
         self._note(Owned(name, digest, MISSING, earlier.earlier or earlier.digest))
         try:
             self.journal.flush()
@@ -148,7 +156,10 @@ class Outputs:
             twin = by_folded.get(name.casefold())  # on Windows, the same file
             safe = not names.fault_in(name.removeprefix(f"{STATE_FOLDER}/"))
             if safe and not (twin and stamp(path) == stamp(self.path(twin))):
-                if (owned.stamp and owned.stamp == stamp(path)) or _digest_of(path) in (owned.digest, owned.earlier):
+                if (owned.stamp and owned.stamp == stamp(path)) or _digest_of(path) in (
+                    owned.digest,
+                    owned.earlier,
+                ):
                     try:
                         _remove(path)
                     except OSError:

@@ -19,6 +19,9 @@ DEFAULT_TIMEOUT = 600.0
 _SCANS_AT_ONCE = 16
 _decode_reply = msgspec.msgpack.Decoder(jobs.Reply).decode
 
+# Waits for leave to run a job for as long as its argument says that there is one; gives whether it got it.
+Slot = Callable[[Callable[[], bool]], AbstractContextManager[bool]]
+
 
 class Executor(Protocol):
     size: int  # how many jobs it runs at once
@@ -69,7 +72,7 @@ class Pool:
         timeout: float = DEFAULT_TIMEOUT,
         *,
         start: Callable[[], Process] = Process,
-        slot: Callable[[], AbstractContextManager[object]] = nullcontext,
+        slot: Slot = lambda wanted: nullcontext(True),
     ) -> None:
         """`slot` is held around each order, to share the machine with other tools."""
         self.size = size
@@ -81,6 +84,7 @@ class Pool:
         self._lanes: list[_Lane] = []
         self._threads: list[threading.Thread] = []
         self._idle = 0
+        self._warm = 0
         self._round = 0  # counts the cancellations
         self._changed = threading.Condition()
         self._closed = threading.Event()
@@ -91,6 +95,7 @@ class Pool:
     def warm(self, count: int) -> None:
         """Start workers ahead of their jobs."""
         with self._changed:
+            self._warm = count
             while len(self._lanes) < min(count, self.size):
                 self._add_lane()
 
@@ -141,16 +146,17 @@ class Pool:
 
     def _feed(self, lane: _Lane) -> None:
         while self._wait_for_work(lane):
-            with self._slot():
-                batch, round = self._take(lane)
+            with self._slot(lambda: bool(self._queue) and not self._closed.is_set()) as granted:
+                batch, round = self._take(lane) if granted else ([], 0)
                 if batch:
                     self._run(lane, batch, round)
         if lane.process:
             lane.process.close()
 
     def _wait_for_work(self, lane: _Lane) -> bool:
-        with suppress(OSError):  # reported when there is a job to fail
-            self._revive(lane)
+        if lane.number < self._warm:
+            with suppress(OSError):  # reported when there is a job to fail
+                self._revive(lane)
         with self._changed:
             self._changed.wait_for(lambda: self._queue or self._closed.is_set())
         return not self._closed.is_set()
@@ -180,7 +186,9 @@ class Pool:
         try:
             process = self._revive(lane)
         except OSError as error:
-            self._finish(lane, batch, jobs.Fault(f"cannot be started: {error}", "try fewer jobs with -j"), round)
+            self._finish(
+                lane, batch, jobs.Fault(f"cannot be started: {error}", "try fewer jobs with -j"), round
+            )
             return
         with suppress(OSError):  # a dead worker shows when its reply is read
             order = jobs.Order(self._setup, [queued.job for queued in batch])
@@ -219,7 +227,9 @@ class Pool:
             process.popen.wait(1)
         status = process.close()
         if lane.timed_out:
-            return jobs.Fault(f"did not finish in {self._timeout:g} seconds", "if it is only slow, raise --timeout")
+            return jobs.Fault(
+                f"did not finish in {self._timeout:g} seconds", "if it is only slow, raise --timeout"
+            )
         if status == jobs.OUT_OF_MEMORY:
             remedy = "look for large unrolled loops, or raise --max-memory"
             return jobs.Fault(f"used more than {self._setup.max_memory} MB of memory", remedy)

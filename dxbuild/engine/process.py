@@ -30,7 +30,9 @@ class Process:
         assert self.popen.stdin and self.popen.stdout and self.popen.stderr
         self.orders, self.replies = self.popen.stdin, self.popen.stdout
         self._last_words: deque[bytes] = deque(maxlen=4)
-        self._listener = threading.Thread(target=self._last_words.extend, args=(self.popen.stderr,), daemon=True)
+        self._listener = threading.Thread(
+            target=self._last_words.extend, args=(self.popen.stderr,), daemon=True
+        )
         self._listener.start()
 
     def kill(self) -> None:

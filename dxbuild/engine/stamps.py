@@ -31,7 +31,9 @@ if sys.platform == "win32":
 
     def facts(path: str) -> tuple[int, int, int, int] | None:
         """Return the change time, write time, size and file number. `os.stat` has no change time here."""
-        opened = _kernel.CreateFileW(native(path), _READ_ATTRIBUTES, _SHARE_ALL, None, _OPEN_EXISTING, _FOLDERS_TOO, None)
+        opened = _kernel.CreateFileW(
+            native(path), _READ_ATTRIBUTES, _SHARE_ALL, None, _OPEN_EXISTING, _FOLDERS_TOO, None
+        )
         if opened == -1:
             return None
         handle, basic, more = ctypes.c_void_p(opened), (ctypes.c_int64 * 5)(), (ctypes.c_uint32 * 13)()

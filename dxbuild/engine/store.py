@@ -52,7 +52,9 @@ class Store:
         if key in self._waiting:
             return self._waiting[key]
         try:
-            row = self._database().execute("SELECT checksum, value FROM data WHERE key = ?", (key,)).fetchone()
+            row = (
+                self._database().execute("SELECT checksum, value FROM data WHERE key = ?", (key,)).fetchone()
+            )
         except (sqlite3.Error, OSError) as error:
             self._recover(error)
             return None
@@ -77,7 +79,9 @@ class Store:
                 database.executemany("INSERT OR REPLACE INTO data VALUES (NULL, ?, ?, ?)", data)
                 uses = ((key, now, len(value) + _ROW_BYTES) for key, value in rows)
                 database.executemany("INSERT OR REPLACE INTO uses VALUES (?, ?, ?)", uses)
-                database.executemany("UPDATE uses SET time = ? WHERE key = ?", ((now, key) for key in self._used))
+                database.executemany(
+                    "UPDATE uses SET time = ? WHERE key = ?", ((now, key) for key in self._used)
+                )
                 database.commit()
                 self._waiting, self._waiting_bytes, self._used = {}, 0, set()
         self._waiting, self._waiting_bytes, self._used = {}, 0, set()
@@ -140,7 +144,9 @@ class Store:
 
     def _recover(self, error: Exception) -> None:
         self._disconnect()
-        damaged = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR"))
+        damaged = getattr(error, "sqlite_errorname", "").startswith(
+            ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
+        )
         if damaged and not self._restarted:
             self._restarted = True
             with suppress(OSError):
@@ -171,7 +177,9 @@ def _create(database: sqlite3.Connection) -> None:
 
 
 def _bytes_in(database: sqlite3.Connection) -> int:
-    pages, free, size = (database.execute(f"PRAGMA {n}").fetchone()[0] for n in ("page_count", "freelist_count", "page_size"))
+    pages, free, size = (
+        database.execute(f"PRAGMA {n}").fetchone()[0] for n in ("page_count", "freelist_count", "page_size")
+    )
     return int((pages - free) * size)
 
 

@@ -23,7 +23,9 @@ def perform(job: jobs.Job, compiler: Callable[[], Dxc], read: Read) -> jobs.Repl
         case jobs.Compile():
             return _compile(job, Unit(compiler(), job.source, job.arguments, read, job.scanned.guarded))
         case jobs.Relocate():
-            layout = _layout(Unit(compiler(), job.source, job.arguments, read, job.scanned.guarded), job.scanned)
+            layout = _layout(
+                Unit(compiler(), job.source, job.arguments, read, job.scanned.guarded), job.scanned
+            )
             placed = layout and layout.place(job.warnings, job.anchors)
             return jobs.Relocated(tuple(placed) if placed else None)
         case jobs.Link():
@@ -71,7 +73,9 @@ def _compile(job: jobs.Compile, unit: Unit) -> jobs.Compiled:
     later = [found for found in diagnostics if found not in job.scanned.warnings]
     layout = _layout(unit, job.scanned) if later and job.scanned.key else None
     anchors = layout and layout.anchor(later)
-    return jobs.Compiled(outcome.data, inputs, tuple(diagnostics), outcome.pdb, outcome.pdb_name, anchors, seconds)
+    return jobs.Compiled(
+        outcome.data, inputs, tuple(diagnostics), outcome.pdb, outcome.pdb_name, anchors, seconds
+    )
 
 
 def _layout(unit: Unit, scanned: jobs.Scanned) -> Layout | None:
@@ -94,9 +98,15 @@ def _use_tool(job: jobs.Tool, compiler: Callable[[], Dxc]) -> jobs.Answer:
             return jobs.Answer(msgspec.json.encode(instruction_counts(job.data)))
         if job.action == "validate":
             parts = Container.parse(job.data)
-            outcome = compiler().validate(job.data, root_signature_only="RTS0" in parts and "DXIL" not in parts)
+            outcome = compiler().validate(
+                job.data, root_signature_only="RTS0" in parts and "DXIL" not in parts
+            )
         else:
-            outcome = compiler().assemble(job.data) if job.action == "assemble" else compiler().disassemble(job.data)
+            outcome = (
+                compiler().assemble(job.data)
+                if job.action == "assemble"
+                else compiler().disassemble(job.data)
+            )
     except DxbuildError as error:
         return jobs.Answer(complaint=error.message)
     return jobs.Answer(outcome.data) if outcome.ok else jobs.Answer(complaint=outcome.log.strip())

@@ -73,9 +73,13 @@ def choose(wish: Wish, files: Files, store: Store) -> Toolchain:
             return candidate.toolchain
         passed_over.append(f"'{candidate.library}' (from {candidate.origin}) {candidate.objection}")
         if candidate.binding:
-            raise ToolchainError(f"the compiler {passed_over[-1]}", remedy=f"mend or remove {candidate.origin}")
+            raise ToolchainError(
+                f"the compiler {passed_over[-1]}", remedy=f"mend or remove {candidate.origin}"
+            )
     wanted = f"DXC {wish.version}" if wish.version else "DXC library"
-    remedy = HOW_TO_GET_ONE.replace("install`", f"install {wish.version}`") if wish.version else HOW_TO_GET_ONE
+    remedy = (
+        HOW_TO_GET_ONE.replace("install`", f"install {wish.version}`") if wish.version else HOW_TO_GET_ONE
+    )
     raise ToolchainError("\n  ".join([f"no {wanted} was found", *passed_over]), remedy=remedy)
 
 
@@ -116,7 +120,9 @@ def _examine(library: str, origin: str, wish: Wish, files: Files, store: Store) 
         return Candidate(origin, library, None, f"cannot be read: {error.strerror}")
     folder = os.path.dirname(library)
     installed = os.path.basename(folder) if os.path.dirname(folder) == installs_folder() else None
-    toolchain = Toolchain(library, origin, validator, abilities, find.EXTRA.release if pinned else installed, digest)
+    toolchain = Toolchain(
+        library, origin, validator, abilities, find.EXTRA.release if pinned else installed, digest
+    )
     if wish.version and not toolchain.is_version(wish.version):
         objection = f"is version {toolchain.name}, but the manifest asks for {wish.version}"
         return Candidate(origin, library, toolchain, objection)

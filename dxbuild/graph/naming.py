@@ -18,7 +18,9 @@ class Template:
     def __init__(self, key: str, text: str, target: Target, format: str, axes: list[str]) -> None:
         fixed = {
             "name": target.name,
-            "stem": posixpath.splitext(posixpath.basename(target.source))[0] if target.source else target.name,
+            "stem": posixpath.splitext(posixpath.basename(target.source))[0]
+            if target.source
+            else target.name,
             "entry": target.entry,
             "profile": target.profile,
             "format": format,

@@ -10,7 +10,7 @@ from dxbuild.project.model import Target, Text
 from dxbuild.project.places import Place
 
 if TYPE_CHECKING:
-    import networkx
+    pass
 
 MAX_VARIANTS = 1_000_000
 _FIELD = re.compile(r"\{([^{}]*)\}")

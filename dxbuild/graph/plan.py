@@ -85,6 +85,14 @@ class Plan:
                 wanted.update(need.name for need in step.needs)
         return [step for name, step in self.steps.items() if name in wanted]
 
+    def with_users(self, names: set[str], among: Sequence[Step]) -> list[Step]:
+        """Return the steps of `among` that are in `names` or need one that is."""
+        reached = set(names)
+        for step in among if self.used and names else ():
+            if (step.libraries or step.rootsig) and any(need.name in reached for need in step.needs):
+                reached.add(step.name)
+        return [step for step in among if step.name in reached]
+
     def _add(self, step: Step) -> None:
         if fault := names.fault_in(step.name):
             raise step.target.place.at("output").error(
@@ -113,7 +121,10 @@ def matches(target: Target, patterns: Iterable[str]) -> bool:
     """Say whether a pattern is the name of `target` or of its table, or a wildcard that fits one."""
     return any(
         pattern in (target.name, target.group)
-        or (names.is_glob(pattern) and any(map(names.glob_pattern(pattern).fullmatch, (target.name, target.group))))
+        or (
+            names.is_glob(pattern)
+            and any(map(names.glob_pattern(pattern).fullmatch, (target.name, target.group)))
+        )
         for pattern in patterns
     )
 
@@ -135,7 +146,9 @@ def _expand(target: Target, shapes: list[Shape], index: _Index, keep: Keep | Non
                 continue
             for format, template in templates.items():
                 rootsig = _rootsig(target, values, index) if target.rootsig and format == "dxil" else None
-                step = Step(template.fill(variant), target, variant, format, tuple(filter(None, found)), rootsig)
+                step = Step(
+                    template.fill(variant), target, variant, format, tuple(filter(None, found)), rootsig
+                )
                 if target.name in index and format == "dxil":
                     index[target.name][frozenset(values.items())] = step
                 yield step

@@ -74,4 +74,6 @@ def _split(flag: str, place: Place) -> list[str]:
     try:
         return shlex.split(flag.replace("\\", "\\\\"))
     except ValueError:
-        raise place.error(f"a quote in the flag '{flag}' is not closed", "give one item for each word") from None
+        raise place.error(
+            f"a quote in the flag '{flag}' is not closed", "give one item for each word"
+        ) from None

@@ -24,7 +24,9 @@ _TOML_WORDS |= {"float": "a number", "bool": "true or false"}
 def parse(data: bytes, file: str) -> tuple[dict[str, Any], Place]:
     """Return the manifest's TOML tables, not yet checked, and the place of its top."""
     if len(data) > MAX_BYTES:
-        raise ManifestError(f"the manifest is larger than {MAX_BYTES >> 20} MB", remedy="use globs", file=file)
+        raise ManifestError(
+            f"the manifest is larger than {MAX_BYTES >> 20} MB", remedy="use globs", file=file
+        )
     try:
         text = data.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError as error:

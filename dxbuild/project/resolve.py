@@ -63,7 +63,9 @@ def with_targets(project: Project, tables: dict[str, Any], tree: Tree) -> Projec
         for name, table in getattr(manifest, kind).items():
             place = top.at(kind, name)
             if groups.setdefault(name, kind) != kind:
-                raise place.error(f"'{name}' is already a {groups[name]} target", "names are unique across kinds")
+                raise place.error(
+                    f"'{name}' is already a {groups[name]} target", "names are unique across kinds"
+                )
             _selects(list(table.config), config, configs, place.at("config"))
             if not _selects(table.configs, config, configs, place.at("configs")):
                 continue

@@ -49,13 +49,17 @@ def make_targets(
         exports=_exports(getattr(table, "exports", None)),
     )
     if target.rootsig and target.profile.startswith("lib_"):
-        raise place.at("rootsig").error("a library cannot carry a root signature", "declare a subobject in it")
+        raise place.at("rootsig").error(
+            "a library cannot carry a root signature", "declare a subobject in it"
+        )
     if kind in ("link", "rootsig") and "spirv" in table.formats:
         raise place.at("formats").error(f"a {kind} target applies to DXIL alone", "use a [shader] for SPIR-V")
     if isinstance(table, schema.LinkTable):
         if not table.libraries:
             raise place.at("libraries").error(f"link '{name}' has no libraries", "name at least one")
-        yield replace(target, libraries=tuple(table.libraries), imports=tuple(table.imports), link_map=table.map)
+        yield replace(
+            target, libraries=tuple(table.libraries), imports=tuple(table.imports), link_map=table.map
+        )
     elif isinstance(table, schema.SourceTable):
         if isinstance(table, schema.RootSignatureTable):
             target = replace(target, entry=table.define)

@@ -1,0 +1,5 @@
+"""`python -m dxbuild`."""
+
+from dxbuild.cli import main
+
+raise SystemExit(main())

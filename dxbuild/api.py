@@ -1,0 +1,44 @@
+"""The Python API: the same build as the command line's."""
+
+import os
+from collections.abc import Iterable
+
+from dxbuild.engine.options import Options
+from dxbuild.engine.pool import DEFAULT_TIMEOUT
+from dxbuild.engine.session import Session
+from dxbuild.engine.workspace import find_manifest, load
+from dxbuild.report import Report
+
+Path = str | os.PathLike[str]
+
+
+def build(
+    directory: Path = ".",
+    targets: Iterable[str] = (),
+    *,
+    config: str = "release",
+    jobs: int | None = None,
+    out: Path | None = None,
+    dxc: Path | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    fail_fast: bool = False,
+) -> Report:
+    """Build the project in `directory`, and print nothing.
+
+    A step that fails is in the report. A wrong manifest, target or toolchain raises `DxbuildError`.
+    """
+    options = Options(
+        directory=os.fspath(directory),
+        targets=(targets,) if isinstance(targets, str) else tuple(targets),
+        config=config,
+        jobs=jobs,
+        out=None if out is None else os.fspath(out),
+        dxc=None if dxc is None else os.fspath(dxc),
+        timeout=timeout,
+        fail_fast=fail_fast,
+    )
+    with Session(options) as session:
+        report = session.build(load(options, *find_manifest(options.directory)))
+    if session.interrupted:
+        raise KeyboardInterrupt
+    return report

@@ -1,0 +1,78 @@
+"""The options that several commands share."""
+
+import argparse
+import math
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from dxbuild.cli.messages import STYLES, Printer
+from dxbuild.engine.options import Options
+from dxbuild.engine.workspace import Workspace, find_manifest, load
+from dxbuild.errors import DxbuildError
+
+_DEFAULTS = Options()
+
+
+def add_project_options(parser: argparse.ArgumentParser, *, targets: bool = True) -> None:
+    if targets:
+        parser.add_argument(
+            "targets", nargs="*", metavar="TARGET", help="a name or a wildcard; all by default"
+        )
+    parser.add_argument("-C", dest="directory", metavar="DIR", help="the project's folder, or its manifest")
+    parser.add_argument(
+        "--config", metavar="NAME", help="release (the default), debug, or one of the manifest's"
+    )
+    parser.add_argument("--out", metavar="DIR", help="the output folder, in place of the manifest's")
+
+
+def add_compiler_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--dxc", metavar="PATH", help="the DXC library, program or install folder to use")
+
+
+def add_build_options(parser: argparse.ArgumentParser) -> None:
+    add_project_options(parser)
+    add_compiler_option(parser)
+    add = parser.add_argument
+    add(
+        "-j", "--jobs", type=positive(int), metavar="N", help="how many workers; one for each core by default"
+    )
+    add("--json", action="store_true", help="print the result as one line of JSON")
+    add("--diagnostics", choices=STYLES, default="gcc", help="the form of messages; msvc is Visual Studio's")
+    add("--fail-fast", action="store_true", help="stop at the first failure")
+    limit = f"for each step (default {_DEFAULTS.timeout:g})"
+    add("--timeout", type=positive(float), metavar="SECONDS", help=limit)
+    add(
+        "--max-memory",
+        type=positive(int),
+        metavar="MB",
+        help=f"for each worker (default {_DEFAULTS.max_memory})",
+    )
+    add("--cache-upload", action="store_true", help="write results to the shared cache too")
+    add("--cluster", metavar="ADDRESS", help="compile and link on this Dask scheduler's workers")
+
+
+def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not 0 < (value := kind(text)) < math.inf:
+            raise argparse.ArgumentTypeError(f"{text} is not above zero")
+        return value
+
+    return number
+
+
+def options_of(args: argparse.Namespace) -> Options:
+    given = {name: value for name in Options.__struct_fields__ if (value := getattr(args, name, None))}
+    return Options(**given | {"targets": tuple(args.targets)})
+
+
+@contextmanager
+def opened(args: argparse.Namespace) -> Iterator[Workspace]:
+    """Load the project. An error's path is made to start at the working folder, like every printed path."""
+    options = options_of(args)
+    files, manifest = find_manifest(options.directory)
+    try:
+        yield load(options, files, manifest)
+    except DxbuildError as error:
+        error.file = error.file and Printer(root=files.root).path(os.fspath(error.file))
+        raise

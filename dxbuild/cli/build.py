@@ -1,0 +1,76 @@
+"""`dxbuild build`."""
+
+import argparse
+import sys
+import time
+from contextlib import redirect_stdout
+
+from dxbuild.cli import quick, results
+from dxbuild.cli.arguments import add_build_options, options_of, positive
+from dxbuild.cli.dispatch import INTERRUPTED
+from dxbuild.cli.messages import Printer
+from dxbuild.cli.progress import Progress
+from dxbuild.engine.session import Session
+from dxbuild.engine.workspace import find_manifest, load
+from dxbuild.errors import DxbuildError
+from dxbuild.report import Message, Report
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_build_options(parser)
+    add = parser.add_argument
+    add("--slowest", type=positive(int), metavar="N", help="name the N shaders that take longest")
+    add("--trace", metavar="FILE", help="write a trace for chrome://tracing or Perfetto")
+    add(
+        "--stamp", metavar="FILE", help="write this file after a build that succeeds, for a host build system"
+    )
+    add("--depfile", metavar="FILE", help="write what the stamp depends on, in Make's syntax")
+
+
+def run(args: argparse.Namespace) -> int:
+    printer = Printer(args.diagnostics)
+    try:
+        return _build(args, printer)
+    except DxbuildError as error:
+        printer.error(error)
+        if args.json:
+            if error.file and printer.root:
+                error.file = error.file.replace("\\", "/").removeprefix(printer.root.replace("\\", "/") + "/")
+            sys.stdout.write(results.as_json(Report(False, diagnostics=[Message.of(error)])))
+        return error.status
+
+
+def _build(args: argparse.Namespace, printer: Printer) -> int:
+    start, options, progress = time.perf_counter(), options_of(args), Progress(printer)
+    files, manifest = find_manifest(options.directory)
+    printer.root = files.root
+    # Standard output is for JSON alone, whatever a plugin prints.
+    with redirect_stdout(sys.stderr), Session(options, progress) as session:
+        session.pool.spans = [] if args.trace else None
+        workspace = load(options, files, manifest)
+        try:
+            report = session.build(workspace)
+        finally:
+            progress.clear()
+    if session.interrupted:
+        errors = [printer.format(message) for message in report.diagnostics if message.severity == "error"]
+        printer.say("\n".join([*errors, "dxbuild: interrupted; what has finished is kept"]))
+        return INTERRUPTED
+    if args.stamp or args.depfile:
+        from dxbuild.engine.depfile import write_for_host
+
+        write_for_host(session, report.ok, args.stamp, args.depfile)
+    if args.trace or args.slowest:
+        from dxbuild.cli.timings import show_timings
+
+        show_timings(session, printer, start, args.trace, args.slowest)
+    folder = workspace.shown(workspace.project.folder).removesuffix("/")
+    sys.stderr.write(results.as_text(report, printer, folder, time.perf_counter() - start))
+    if args.json:
+        sys.stdout.write(results.as_json(report))
+    only_builds = not (args.stamp or args.depfile or args.trace or args.slowest or args.cache_upload)
+    if report.ok and only_builds and (stamps := session.proof()):
+        again = results.if_repeated(report)
+        text = results.as_text(again, printer, folder, 0)
+        quick.remember(args.arguments, stamps, results.as_json(again) if args.json else "", text)
+    return 0 if report.ok else 1

@@ -1,0 +1,99 @@
+"""Choose the command, parse its arguments, and turn every error into a message and an exit status."""
+
+import argparse
+import importlib
+import io
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+
+from dxbuild import __version__
+from dxbuild.cli.messages import Printer
+from dxbuild.errors import DxbuildError
+
+# Each is a module of this package with `configure(parser)` and `run(args)`.
+COMMANDS = {
+    "build": "build the targets (the default command)",
+    "watch": "build, then again on each change",
+    "init": "start a project, or import one",
+    "list": "list targets and their variant counts",
+    "graph": "show what each target needs",
+    "explain": "say why each step would run, without running it",
+    "clean": "remove the files that dxbuild wrote",
+    "cache": "show, prune or clear the local cache",
+    "toolchain": "show or install the compiler",
+    "container": "inspect, edit, sign or verify any DXIL container",
+    "schema": "print the manifest's JSON Schema",
+    "completion": "print a completion script for a shell",
+}
+INTERRUPTED = 130
+_LEADING_OPTIONS = ("-C", "--config", "-j", "--jobs", "--out", "--dxc")
+
+
+def make_parser(only: str | None = None) -> argparse.ArgumentParser:
+    """Return the parser. With `only`, no other command's module is imported."""
+    parser = argparse.ArgumentParser(
+        prog="dxbuild",
+        description="Build a game's HLSL shaders from dxbuild.toml.",
+        epilog="`dxbuild [TARGET...]` is `dxbuild build [TARGET...]`. Each command has its own --help.",
+    )
+    parser.add_argument("--version", action="version", version=f"dxbuild {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        if only in (None, "", name):
+            command = commands.add_parser(
+                name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+            )
+            command.set_defaults(parser=command)
+            if only != "":
+                importlib.import_module(f"dxbuild.cli.{name}").configure(command)
+    return parser
+
+
+def dispatch(arguments: list[str]) -> int:
+    index = 0
+    while arguments[index:] and arguments[index].startswith("-"):
+        index += 2 if arguments[index] in _LEADING_OPTIONS else 1
+    if arguments[:1] in (["-h"], ["--help"], ["--version"], ["help"]):
+        command, rest = "", ["--version" if arguments[0] == "--version" else "--help"]
+    elif arguments[index:] and arguments[index] in COMMANDS:
+        command, rest = arguments[index], [arguments[index], *arguments[:index], *arguments[index + 1 :]]
+    else:
+        command, rest = "build", ["build", *arguments]
+
+    def run() -> int:
+        args, extra = make_parser(command).parse_known_args(rest)
+        # argparse stops taking targets at the first option.
+        if extra and (not hasattr(args, "targets") or any(word.startswith("-") for word in extra)):
+            args.parser.error(f"unrecognized arguments: {' '.join(extra)}")
+        args.targets, args.arguments = getattr(args, "targets", []) + extra, arguments
+        return int(importlib.import_module(f"dxbuild.cli.{command}").run(args))
+
+    return guarded(run)
+
+
+def guarded(run: Callable[[], int]) -> int:
+    """Run a command, and return its exit status however it ends."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(getattr(signal, "SIGBREAK", signal.SIGTERM), signal.default_int_handler)
+    try:
+        status = run()
+        sys.stdout.flush()
+        return status
+    except SystemExit as exit:
+        return int(exit.code or 0)
+    except DxbuildError as error:
+        Printer().error(error)
+        return error.status
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        Printer().error(DxbuildError(error.strerror or str(error), file=error.filename))
+        return 1

@@ -1,0 +1,44 @@
+"""`dxbuild explain`."""
+
+import argparse
+import json
+from contextlib import closing
+
+from dxbuild.cli.arguments import add_compiler_option, add_project_options, opened
+from dxbuild.cli.messages import plural
+from dxbuild.engine.home import cache_folder
+from dxbuild.engine.inquire import explain
+from dxbuild.engine.session import recall
+from dxbuild.engine.store import Store
+from dxbuild.graph.plan import Step
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_project_options(parser)
+    add_compiler_option(parser)
+    parser.add_argument("--json", action="store_true", help="print JSON, with every variant that would run")
+
+
+def run(args: argparse.Namespace) -> int:
+    with opened(args) as workspace, closing(Store(cache_folder())) as store:
+        verdicts = list(explain(recall(workspace, args.dxc, store), args.targets))
+    running = [(step, tuple(map(str, reasons))) for step, reasons in verdicts if reasons]
+    if args.json:
+        steps = [
+            {"target": step.target.name, "variant": step.variant, "reasons": why} for step, why in running
+        ]
+        print(json.dumps({"steps": steps}))
+        return 0
+    groups: dict[tuple[str, tuple[str, ...]], list[Step]] = {}
+    for step, why in running:
+        groups.setdefault((step.target.name, why), []).append(step)
+    for (name, why), alike in groups.items():
+        subject = alike[0].label if len(alike) == 1 else f"{name} ({plural(len(alike), 'variant')})"
+        print(f"{subject}: {'; '.join(why)}")
+    if running:
+        print(
+            f"{len(running):,} of {plural(len(verdicts), 'step')} would run; the cache may spare them a compile"
+        )
+    else:
+        print(f"nothing would run: {plural(len(verdicts), 'output')} up to date")
+    return 0

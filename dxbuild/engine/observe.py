@@ -1,0 +1,86 @@
+"""Hear from the system which paths were touched. Events are only hints: `watch` checks the content."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import NamedTuple
+
+from watchdog import events
+from watchdog.observers import Observer
+from watchdog.observers.api import ObservedWatch
+
+# Each watch costs two threads, and on Linux one of a user's 128 inotify instances.
+_MOST_WATCHES = 24
+_KINDS: list[type[events.FileSystemEvent]] = [
+    *(events.FileModifiedEvent, events.FileCreatedEvent, events.FileDeletedEvent, events.FileMovedEvent),
+    *(events.DirCreatedEvent, events.DirDeletedEvent, events.DirMovedEvent),
+]
+
+
+class Touch(NamedTuple):
+    path: str
+    listing: bool = False  # it was made, removed or renamed
+    folder: bool = False
+
+
+class Observation(events.FileSystemEventHandler):
+    def __init__(self, matters: Callable[[Touch], bool]) -> None:
+        self.touches: SimpleQueue[Touch] = SimpleQueue()
+        self._matters = matters
+        self._watches: dict[tuple[str, bool, int], ObservedWatch] = {}
+        if sys.platform == "linux":
+            from watchdog.observers.inotify_buffer import InotifyBuffer
+
+            InotifyBuffer.delay = 0.005  # it holds up all events this long after a file is moved away
+        self._observer = Observer()
+        self._observer.start()
+
+    def cover(self, folders: Iterable[str]) -> bool:
+        """Watch the existing `folders` and no others. Say whether a watch is new. May raise OSError."""
+        wanted = set()
+        for folder, recursive in _fewest(set(folders)).items():
+            with suppress(OSError):
+                wanted.add((folder, recursive, os.stat(folder).st_ino))
+        alive = {emitter.watch for emitter in self._observer.emitters if emitter.is_alive()}
+        for key in [key for key, watch in self._watches.items() if key not in wanted or watch not in alive]:
+            with suppress(KeyError):
+                self._observer.unschedule(self._watches.pop(key))
+        new = wanted - self._watches.keys()
+        for key in new:
+            with suppress(FileNotFoundError):
+                self._watches[key] = self._observer.schedule(
+                    self, key[0], recursive=key[1], event_filter=_KINDS
+                )
+        return bool(new)
+
+    def close(self) -> None:
+        self._observer.stop()
+        self._observer.join(1)
+
+    def on_any_event(self, event: events.FileSystemEvent) -> None:
+        for path in filter(None, (event.src_path, event.dest_path)):
+            touch = Touch(
+                os.fsdecode(path), event.event_type != events.EVENT_TYPE_MODIFIED, event.is_directory
+            )
+            if self._matters(touch):
+                self.touches.put(touch)
+
+
+def _fewest(folders: set[str]) -> dict[str, bool]:
+    """Return watches for `folders`, with whether each is recursive. A game's whole tree is too much to watch."""
+    watches = dict.fromkeys(folders, False)
+    for depth in range(max((folder.count(os.sep) for folder in folders), default=0), 1, -1):
+        if len(watches) <= _MOST_WATCHES:
+            break
+        below: dict[str, list[str]] = {}
+        for folder in watches:
+            if folder.count(os.sep) >= depth - 1:
+                below.setdefault(os.sep.join(folder.split(os.sep)[:depth]), []).append(folder)
+        for parent, inside in sorted(below.items(), key=lambda group: -len(group[1])):
+            if len(inside) > 1 and len(watches) > _MOST_WATCHES:
+                watches = {folder: deep for folder, deep in watches.items() if folder not in set(inside)} | {
+                    parent: True
+                }
+    return watches

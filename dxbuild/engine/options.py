@@ -1,0 +1,26 @@
+"""How to run a build: the command line's options, as a value."""
+
+import os
+
+from msgspec import Struct
+
+from dxbuild.engine.pool import DEFAULT_TIMEOUT
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    directory: str | None = None  # the project's folder or its manifest; None searches upwards
+    targets: tuple[str, ...] = ()
+    config: str = "release"
+    out: str | None = None  # relative to the working folder
+    dxc: str | None = None
+    jobs: int | None = None
+    timeout: float = DEFAULT_TIMEOUT
+    max_memory: int = 4096
+    fail_fast: bool = False
+    cache_upload: bool = False
+    cluster: str | None = None
+
+    @property
+    def job_count(self) -> int:
+        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return self.jobs or usable or 1

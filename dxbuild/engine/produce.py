@@ -1,0 +1,219 @@
+"""Get a step's object with the least work: from the cache, from a twin in flight, or from DXC."""
+
+import hashlib
+import re
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from dxbuild.container import Container
+from dxbuild.dxc.diagnostics import Diagnostic
+from dxbuild.dxc.inputs import Inputs, inputs_of
+from dxbuild.dxc.sources import refuse_pointer
+from dxbuild.engine import jobs
+from dxbuild.engine.cache import Cache, Result, key_of
+from dxbuild.engine.commands import link_request
+from dxbuild.engine.files import Files
+from dxbuild.engine.freshness import Judge
+from dxbuild.engine.pool import Executor
+from dxbuild.engine.schedule import Task
+from dxbuild.engine.toolchain import Toolchain
+from dxbuild.errors import DxbuildError
+from dxbuild.graph.plan import Step
+from dxbuild.link.request import Library
+
+_FIRST_WITH_MODEL = {7: "1.7.2207", 8: "1.8.2403", 9: "1.9.2602"}
+
+
+class Made(NamedTuple):
+    result: Result
+    inputs: Inputs = ()
+    ran: bool = False  # DXC compiled or linked for this very step
+    reads_clock: bool = False
+
+
+class StepFailed(Exception):
+    def __init__(
+        self, diagnostics: Sequence[Diagnostic], inputs: Inputs = (), undefined: Sequence[str] = ()
+    ) -> None:
+        self.diagnostics = diagnostics
+        self.inputs = inputs
+        self.undefined = undefined
+
+
+class Producer:
+    def __init__(
+        self, files: Files, toolchain: Toolchain, judge: Judge, cache: Cache, executor: Executor
+    ) -> None:
+        self._files, self._toolchain, self._judge, self._cache = files, toolchain, judge, cache
+        self._executor = executor
+        self._flights: dict[bytes, Future[jobs.Fault | None]] = {}
+        self._faults: dict[bytes, jobs.Fault] = {}
+
+    def compile(self, step: Step, urgency: float) -> Task[Made]:
+        target, source, command = step.target, step.target.source or "", self._judge.commands.text(step)
+        tools = self._toolchain.digest, target.exports and self._judge.own_code
+        if file := self._files.look(source):
+            hit = yield from self._cache.get_direct(
+                key_of(tools, command, file.digest), self._judge.inputs.holds
+            )
+            if hit:
+                return Made(hit[1], hit[0])
+        arguments = self._judge.commands.arguments(step)
+        scanned: jobs.Scanned = yield from self._ask(step, jobs.Scan(source, arguments), urgency)
+        job = jobs.Compile(source, arguments, target.exports, scanned)
+        if scanned.key:
+            key = key_of(tools, scanned.key, target.exports)
+            made = yield from self._once(
+                step,
+                key,
+                lambda: self._reuse(step, job, key, urgency),
+                self._compile(step, job, key, urgency),
+            )
+        else:
+            made = yield from self._compile(step, job, None, urgency)
+        if not made.reads_clock:
+            self._cache.put_direct(key_of(tools, command, made.inputs[0].digest), made.inputs, made.result)
+        return made
+
+    def link(
+        self, step: Step, libraries: Sequence[Library], digests: Sequence[bytes], urgency: float
+    ) -> Task[Made]:
+        request = link_request(step.target)
+        named = [(library.name, library.source) for library in libraries]
+        key = key_of(self._toolchain.digest, self._judge.own_code, request, named, digests)
+
+        def reuse() -> Task[Made | None]:
+            result = yield from self._cache.get(key)
+            return result and Made(result)
+
+        def link() -> Task[Made]:
+            reply: jobs.LinkResult = yield from self._ask(step, jobs.Link(request, tuple(libraries)), urgency)
+            linked = reply.linked
+            if linked.data is None:
+                raise StepFailed(self._too_new(step) or linked.diagnostics, undefined=linked.undefined)
+            link_map = linked.link_map.encode()
+            result = Result(linked.data, linked.debug_file, link_map, linked.debug_name, linked.diagnostics)
+            self._cache.put(key, result := replace(result, seconds=reply.seconds))
+            return Made(result, ran=True)
+
+        return (yield from self._once(step, key, reuse, link()))
+
+    def prebuilt(self, step: Step) -> Made:
+        name = step.target.source or ""
+        file = self._files.read(name)
+        if file is None:
+            raise DxbuildError("the prebuilt library is gone", remedy="restore it", file=name)
+        inputs = inputs_of([(name, file)])
+        try:
+            refuse_pointer(name, file.data)
+            if "RDAT" not in Container.parse(file.data):
+                raise DxbuildError("this is not a DXIL library", remedy="compile it with a lib_ profile")
+        except DxbuildError as error:
+            raise StepFailed([replace(Diagnostic.of(error), file=name)], inputs) from None
+        return Made(Result(file.data), inputs)
+
+    def complaint(self, step: Step, data: bytes, urgency: float) -> Task[str | None]:
+        """Return what the validator has against `data`, if anything."""
+        key = key_of(self._toolchain.digest, "valid", hashlib.sha256(data).digest())
+        if (yield from self._cache.get(key)):
+            return None
+        reply = yield self._executor.submit(jobs.Tool("validate", data), urgency, step.label)
+        if isinstance(reply, jobs.Fault):
+            return f"the validator {reply.what}"
+        if reply.complaint is None:
+            self._cache.put(key, Result(b"valid"))
+        return reply.complaint  # type: ignore[no-any-return]
+
+    def _once(
+        self, step: Step, key: bytes, reuse: Callable[[], Task[Made | None]], make: Task[Made]
+    ) -> Task[Made]:
+        """Of the steps with one key that are in flight together, the first makes what the others reuse."""
+        flight: Future[jobs.Fault | None] | None = None
+        if key in self._flights:
+            yield self._flights[key]
+        else:
+            flight = self._flights[key] = Future()
+        try:
+            if key in self._faults:
+                raise self._failure(step, self._faults[key])
+            return (yield from reuse()) or (yield from make)
+        except _Faulted as failure:
+            self._faults[key] = failure.fault
+            raise
+        finally:
+            if flight:
+                del self._flights[key]
+                flight.set_result(None)
+
+    def _reuse(self, step: Step, job: jobs.Compile, key: bytes, urgency: float) -> Task[Made | None]:
+        result = yield from self._cache.get(key)
+        if result is None or (result.diagnostics and result.anchors is None):
+            return None
+        moved: tuple[Diagnostic, ...] | None = ()
+        if result.diagnostics and result.anchors:
+            relocate = jobs.Relocate(
+                job.source, job.arguments, job.scanned, result.diagnostics, result.anchors
+            )
+            moved = (yield from self._ask(step, relocate, urgency)).warnings
+        if moved is None:
+            return None
+        return Made(
+            replace(result, diagnostics=job.scanned.warnings + moved, anchors=None), job.scanned.inputs
+        )
+
+    def _compile(self, step: Step, job: jobs.Compile, key: bytes | None, urgency: float) -> Task[Made]:
+        scanned = job.scanned
+        try:
+            compiled: jobs.Compiled = yield from self._ask(step, job, urgency)
+        except StepFailed as failure:
+            failure.inputs = scanned.inputs
+            raise
+        if compiled.data is None:
+            raise StepFailed(self._too_new(step) or compiled.diagnostics, compiled.inputs)
+        result = Result(compiled.data, compiled.pdb, b"", compiled.pdb_name, compiled.diagnostics)
+        result = replace(result, seconds=compiled.seconds)
+        # If a file was saved between the scan and the compile, the scan says nothing about this result.
+        as_scanned = scanned.ok and set(compiled.inputs) == set(scanned.inputs)
+        if key and as_scanned:
+            later = tuple(found for found in compiled.diagnostics if found not in scanned.warnings)
+            self._cache.put(key, replace(result, diagnostics=later, anchors=compiled.anchors))
+        return Made(result, compiled.inputs, True, scanned.reads_clock or not as_scanned)
+
+    def _ask(self, step: Step, job: jobs.Job, urgency: float) -> Task[Any]:
+        reply = yield self._executor.submit(job, urgency, step.label)
+        if isinstance(reply, jobs.Fault):
+            raise self._failure(step, reply)
+        return reply
+
+    def _failure(self, step: Step, fault: jobs.Fault) -> "_Faulted":
+        head, _, more = fault.what.partition("\n")
+        detail = "\n".join(filter(None, [more, f"the same by hand: {self._judge.commands.for_shell(step)}"]))
+        message = f"{step.label}: DXC {head}"
+        return _Faulted(
+            fault, Diagnostic("error", message, step.target.source, detail=detail, remedy=fault.remedy)
+        )
+
+    def _too_new(self, step: Step) -> list[Diagnostic]:
+        """Explain a failure that comes from asking the compiler for more than it has."""
+        toolchain, profile = self._toolchain, step.target.profile
+        model = int(found[1]) if (found := re.search(r"_6_(\d+)$", profile)) else 0
+        remedy = "run `dxbuild toolchain install`, and name that version under [toolchain]"
+        if model > toolchain.abilities.shader_model:
+            first = _FIRST_WITH_MODEL.get(model)
+            needed = f"DXC {first} or later" if first else "a newer DXC"
+            newest = (
+                f"this is {toolchain.name}, which ends at shader model 6.{toolchain.abilities.shader_model}"
+            )
+            return [Diagnostic("error", f"the profile {profile} needs {needed}; {newest}", remedy=remedy)]
+        if step.format == "spirv" and not toolchain.abilities.spirv:
+            return [Diagnostic("error", f"'{toolchain.library}' was built without SPIR-V", remedy=remedy)]
+        return []
+
+
+class _Faulted(StepFailed):
+    def __init__(self, fault: jobs.Fault, diagnostic: Diagnostic) -> None:
+        super().__init__([diagnostic])
+        self.fault = fault

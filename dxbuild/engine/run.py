@@ -1,0 +1,176 @@
+"""One build: bring the steps that are not fresh up to date, then the files of the whole build."""
+
+import hashlib
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from dxbuild.dxc.diagnostics import Diagnostic
+from dxbuild.dxc.inputs import Inputs
+from dxbuild.engine.collect import collect
+from dxbuild.engine.finish import finish
+from dxbuild.engine.freshness import Judge
+from dxbuild.engine.outputs import Outputs
+from dxbuild.engine.produce import Made, Producer, StepFailed
+from dxbuild.engine.publish import COLLECTED, GENERATED, Publisher
+from dxbuild.engine.schedule import Task, run_steps
+from dxbuild.engine.state import Record, State
+from dxbuild.engine.workspace import Workspace
+from dxbuild.errors import DxbuildError
+from dxbuild.graph.plan import Step
+from dxbuild.link.request import Library
+
+_UNKNOWN_SECONDS = 0.05
+
+
+class Stop(Exception):
+    """Ends a build early; what has finished is kept."""
+
+
+class Run:
+    def __init__(
+        self,
+        workspace: Workspace,
+        state: State,
+        outputs: Outputs,
+        judge: Judge,
+        producer: Producer,
+        fail_fast: bool,
+    ) -> None:
+        self.workspace, self.state = workspace, state
+        self.publisher = Publisher(workspace, state, outputs)
+        self.good: set[str] = set()
+        self.failures: dict[str, StepFailed] = {}  # by the name of a step, or of another record
+        self.ran: dict[str, float] = {}  # the steps that DXC compiled or linked, with their seconds
+        self.total = 0  # of the steps that were not known to be fresh
+        self.done = 0
+        self.stopped = False
+        self.unsteady = False  # a step saw other bytes than this build did: a file was saved meanwhile
+        self._outputs, self._judge, self._producer, self._fail_fast = outputs, judge, producer, fail_fast
+        self._collectors = [plugin for plugin in workspace.plugins if "dxbuild_collect" in plugin.hooks]
+
+    def prepare(self) -> None:
+        """Remove what has left the project, and write generated sources."""
+        generated, publisher = self.workspace.generated, self.publisher
+        self._outputs.remove_leftovers()
+        alive = [COLLECTED + plugin.name for plugin in self._collectors] + [GENERATED] * bool(generated)
+        dropped = publisher.drop_all_but(alive)
+        if generated:
+            files = [publisher.extra(GENERATED, "a plugin", *file) for file in generated.items()]
+            publisher.publish(Record(GENERATED), files)
+        # A header that is no longer generated must be gone before a compile can find it.
+        if dropped or generated:
+            publisher.sweep(complete=False)
+            if publisher.removed:
+                self._judge.inputs.forget(self.workspace.files.refresh(None))
+
+    def update(self, steps: Sequence[Step], window: int, tick: Callable[[], None]) -> None:
+        """Bring `steps` up to date. What they need is among them, before them, or already `good`."""
+        pending: dict[str, Step] = {}
+        for step in steps:
+            self.good.discard(step.name)
+            if (step.libraries or step.rootsig) and not all(need.name in self.good for need in step.needs):
+                pending[step.name] = step
+            elif self._judge.is_fresh(step):
+                self._keep(step)
+            else:
+                pending[step.name] = step
+        self.total += len(pending)
+        run_steps(list(pending.values()), self._work, self._cost, window, tick)
+
+    def collect(self) -> None:
+        for plugin in self._collectors if not self.failures else ():
+            try:
+                collect(plugin, self.workspace, self.state, self._outputs, self._judge, self.publisher)
+                self.good.add(COLLECTED + plugin.name)
+            except (StepFailed, DxbuildError) as error:
+                self._fail(COLLECTED + plugin.name, error)
+
+    def _keep(self, step: Step) -> None:
+        self.good.add(step.name)
+        if len((record := self.state.records[step.name]).outputs) > 1:
+            self.publisher.keep(record)
+
+    def _fail(self, name: str, error: StepFailed | DxbuildError) -> None:
+        failure = self.failures[name] = _as_failure(error)
+        self.unsteady |= self._judge.inputs.now(failure.inputs) != failure.inputs
+
+    def _cost(self, step: Step) -> float:
+        return record.seconds if (record := self.state.records.get(step.name)) else _UNKNOWN_SECONDS
+
+    def _work(self, step: Step, urgency: float) -> Task[None]:
+        try:
+            if not all(need.name in self.good for need in step.needs):
+                return
+            if not (step.needs and self._judge.is_fresh(step)):
+                yield from self._make(step, urgency)
+            self._keep(step)
+        except (StepFailed, DxbuildError) as error:
+            self._fail(step.name, error)
+            if self._fail_fast:
+                raise Stop from None
+        finally:
+            self.done += 1
+
+    def _make(self, step: Step, urgency: float) -> Task[None]:
+        target, producer = step.target, self._producer
+        needs = tuple(self.state.records[need.name].product for need in step.needs)
+        if target.kind == "link":
+            libraries = [
+                Library(lib.target.name, lib.target.source, self._product(lib)) for lib in step.libraries
+            ]
+            made = yield from producer.link(step, libraries, needs[: len(libraries)], urgency)
+        else:
+            made = (
+                producer.prebuilt(step) if target.prebuilt else (yield from producer.compile(step, urgency))
+            )
+        if made.ran:
+            self.ran[step.name] = made.result.seconds
+        try:
+            yield from self._finish(step, made, needs, urgency)
+        except (StepFailed, DxbuildError) as error:
+            failure = _as_failure(error)
+            diagnostics = [*made.result.diagnostics, *failure.diagnostics]
+            raise StepFailed(diagnostics, made.inputs + failure.inputs) from None
+
+    def _finish(self, step: Step, made: Made, needs: tuple[bytes, ...], urgency: float) -> Task[None]:
+        workspace, publisher, result = self.workspace, self.publisher, made.result
+        validate = partial(self._producer.complaint, step, urgency=urgency)
+        root_signature = step.rootsig and self._product(step.rootsig)
+        data, extras = yield from finish(workspace, step, result.data, root_signature, validate)
+        files = [(workspace.project.folder + step.name, data)]
+        if step.target.name in workspace.plan.used and step.format == "dxil":
+            files.append((publisher.product_name(step), result.data))
+        if result.link_map:
+            name = os.path.splitext(step.name)[0] + ".map"
+            files.append(publisher.extra(step.name, "the link map", name, result.link_map))
+        files += [
+            publisher.extra(step.name, f"plugin '{by}'", name, content) for by, name, content in extras.files
+        ]
+        record = Record(
+            name=step.name,
+            command=self._judge.commands.text(step),
+            tools=self._judge.tools(step),
+            inputs=self._intern(made.inputs),
+            plugin_inputs=self._intern(extras.inputs),
+            needs=needs,
+            product=hashlib.sha256(result.data).digest(),
+            diagnostics=result.diagnostics + extras.diagnostics,
+            notes=extras.notes,
+            seconds=result.seconds,
+            reads_clock=made.reads_clock,
+        )
+        pdb = publisher.pdb(step.target.debug_folder, result.pdb_name, result.pdb) if result.pdb else None
+        publisher.publish(record, files, pdb)
+
+    def _intern(self, inputs: Inputs) -> bytes:
+        id = self.state.intern(inputs)
+        self.unsteady |= not self._judge.inputs.holds(id, inputs)
+        return id
+
+    def _product(self, step: Step) -> bytes:
+        return self._outputs.read(self.publisher.product_name(step), self.state.records[step.name].product)
+
+
+def _as_failure(error: StepFailed | DxbuildError) -> StepFailed:
+    return error if isinstance(error, StepFailed) else StepFailed([Diagnostic.of(error)])

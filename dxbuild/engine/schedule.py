@@ -1,0 +1,78 @@
+"""Run steps in an order that their needs allow, longest chains first. Knows nothing of what a step does.
+
+A step's work is a generator that yields a future wherever it has to wait, and is sent its result. All
+generators run on one thread, so nothing that they share needs a lock.
+"""
+
+import heapq
+import time
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
+
+from dxbuild.graph.plan import Step
+
+T = TypeVar("T")
+Task = Generator[Future[Any], Any, T]
+_TICK_SECONDS = 0.02
+
+
+def chain_lengths(steps: Sequence[Step], cost: Callable[[Step], float]) -> dict[str, float]:
+    """Return for each step the time from its start to the end of all that waits for it."""
+    lengths: dict[str, float] = {}
+    after: dict[str, float] = {}
+    for step in reversed(steps):
+        lengths[step.name] = length = cost(step) + after.get(step.name, 0.0)
+        for need in step.needs:
+            after[need.name] = max(after.get(need.name, 0.0), length)
+    return lengths
+
+
+def run_steps(
+    steps: Sequence[Step],
+    work: Callable[[Step, float], Task[None]],
+    cost: Callable[[Step], float],
+    window: int,
+    tick: Callable[[], None],
+) -> None:
+    """Run `work` for `steps`, which are in dependency order, with at most `window` under way at once.
+
+    `tick` is called many times a second. An exception from it or from `work` abandons the rest.
+    """
+    lengths = chain_lengths(steps, cost)
+    waiting: dict[int, int] = {}
+    waiters: dict[str, list[int]] = {}
+    for index, step in enumerate(steps):
+        for need in step.needs:
+            if need.name in lengths:
+                waiting[index] = waiting.get(index, 0) + 1
+                waiters.setdefault(need.name, []).append(index)
+    ready = sorted((-lengths[step.name], index) for index, step in enumerate(steps) if index not in waiting)
+    inbox: SimpleQueue[tuple[int, Future[Any]]] = SimpleQueue()
+    tasks: dict[int, Task[None]] = {}
+
+    def advance(index: int, value: Any) -> None:
+        try:
+            tasks[index].send(value).add_done_callback(lambda future: inbox.put((index, future)))
+        except StopIteration:
+            del tasks[index]
+            for waiter in waiters.pop(steps[index].name, ()):
+                waiting[waiter] -= 1
+                if not waiting[waiter]:
+                    heapq.heappush(ready, (-lengths[steps[waiter].name], waiter))
+
+    next_tick = time.monotonic() + _TICK_SECONDS
+    while ready or tasks:
+        if ready and len(tasks) < window and inbox.empty():
+            length, index = heapq.heappop(ready)
+            tasks[index] = work(steps[index], -length)
+            advance(index, None)
+        else:
+            with suppress(Empty):
+                index, future = inbox.get(timeout=_TICK_SECONDS)
+                advance(index, future.result())
+        if time.monotonic() > next_tick:
+            tick()
+            next_tick = time.monotonic() + _TICK_SECONDS

@@ -1,0 +1,232 @@
+"""Builds of one project, one after another, with the workers, the cache and the state kept warm between."""
+
+import itertools
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import NamedTuple, Self
+
+from dxbuild.dxc.diagnostics import Diagnostic
+from dxbuild.engine import jobs
+from dxbuild.engine.cache import Cache
+from dxbuild.engine.freshness import Judge
+from dxbuild.engine.home import cache_folder
+from dxbuild.engine.lock import turn
+from dxbuild.engine.options import Options
+from dxbuild.engine.outputs import Outputs, cannot_write
+from dxbuild.engine.pool import Pool
+from dxbuild.engine.produce import Producer
+from dxbuild.engine.run import Run, Stop
+from dxbuild.engine.state import State
+from dxbuild.engine.store import Store
+from dxbuild.engine.summary import shown_file, summarise
+from dxbuild.engine.toolchain import Toolchain, Wish, choose
+from dxbuild.engine.workspace import Workspace
+from dxbuild.errors import DxbuildError
+from dxbuild.graph.plan import Step
+from dxbuild.report import Message, Report
+
+_SAVE_SECONDS = 0.5
+_BUILDS = itertools.count(1)
+
+
+class Listener:
+    """Hears how a build goes. Either method may raise `Stop`."""
+
+    def waiting(self, folder: str) -> None:
+        """Another build has the output folder."""
+
+    def progress(self, run: Run) -> None:
+        """Called many times a second."""
+
+
+class Memory(NamedTuple):
+    """What is known of a workspace's earlier builds."""
+
+    workspace: Workspace
+    toolchain: Toolchain
+    state: State
+    outputs: Outputs
+    judge: Judge
+
+
+def recall(workspace: Workspace, dxc: str | None, store: Store) -> Memory:
+    project, folder = workspace.project, os.path.join(workspace.out, workspace.state)
+    toolchain = choose(Wish(dxc, project.toolchain_path, project.toolchain_version), workspace.files, store)
+    state = State(os.path.join(folder, "state"))
+    outputs = Outputs(workspace.out, os.path.join(folder, "outputs"))
+    workspace.files.known = state.hashed
+    return Memory(workspace, toolchain, state, outputs, Judge(workspace, toolchain, state, outputs))
+
+
+class Session:
+    def __init__(self, options: Options, listener: Listener | None = None) -> None:
+        self.options = options
+        self.listener = listener or Listener()
+        self.pool = self._new_pool()
+        self.store = Store(cache_folder())
+        self.memory: Memory | None = None
+        self.run: Run | None = None  # the latest
+        self.interrupted = False
+        self._compiler: str | None = None
+        self._saved = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.pool.close()
+        self.store.close()
+
+    def build(self, workspace: Workspace, changed: set[str] | None = None) -> Report:
+        """Build. With the names that have `changed` since the last build, only their users are judged."""
+        asked = workspace.plan.select(self.options.targets)
+        needed = workspace.plan.with_needs(asked)
+        with turn(workspace.out, self.listener.waiting):
+            earlier = self.run if changed is not None and self._remembers(workspace) else None
+            memory = self.memory = (earlier and self.memory) or recall(
+                workspace, self.options.dxc, self.store
+            )
+            with self._new_run(memory) as run:
+                self._bring_up_to_date(run, memory, needed, earlier, changed or set())
+        warnings = list(workspace.warnings)
+        if self.store.trouble:
+            message = f"the cache in '{self.store.folder}' cannot be used: {self.store.trouble}"
+            warnings.append(
+                Diagnostic("warning", message, remedy="set DXBUILD_CACHE_DIR to a writable folder")
+            )
+        report = summarise(run, asked, needed, warnings)
+        for plugin in workspace.plugins if not run.stopped or run.failures else ():
+            try:
+                plugin.call("dxbuild_build_finished", report=report)
+            except DxbuildError as error:
+                report.ok, error.file = False, error.file and shown_file(error.file, workspace.files)
+                report.diagnostics.append(Message.of(error))
+        return report
+
+    def proof(self) -> dict[str, int] | None:
+        """Return stamps that hold only while another build would do nothing, if there are such stamps."""
+        if not (self.run and self.memory) or self.run.failures or self.run.stopped or self.store.trouble:
+            return None
+        workspace, _, state, outputs, judge = self.memory
+        if any(
+            plugin.hooks & {"dxbuild_configure", "dxbuild_keep_variant", "dxbuild_build_finished"}
+            for plugin in workspace.plugins
+        ):
+            return None
+        records = [state.records[name] for name in self.run.good]
+        ids = {id for record in records for id in (record.inputs, record.plugin_inputs)}
+        if any(record.reads_clock for record in records):
+            return None
+        if not all(judge.inputs.holds(id, state.input_sets[id]) for id in ids):
+            return None
+        names = [name for record in records for name, _ in record.outputs]
+        names += [record.pdb[0] for record in records if record.pdb]
+        written = outputs.stamps(names)
+        read = written is not None and workspace.files.proof()
+        return (
+            {**read, **(written or {}), **state.journal.stamps(), **outputs.journal.stamps()}
+            if read
+            else None
+        )
+
+    def _new_pool(self) -> Pool:
+        if self.options.jobs is None and "--jobserver-" in os.environ.get("MAKEFLAGS", ""):
+            from dxbuild.engine.jobserver import slot_of
+
+            return Pool(self.options.job_count, self.options.timeout, slot=slot_of(os.environ["MAKEFLAGS"]))
+        return Pool(self.options.job_count, self.options.timeout)
+
+    def _remembers(self, workspace: Workspace) -> bool:
+        memory = self.memory
+        return bool(
+            memory
+            and memory.workspace is workspace
+            and memory.state.journal.is_as_left()
+            and memory.outputs.journal.is_as_left()
+        )
+
+    @contextmanager
+    def _new_run(self, memory: Memory) -> Iterator[Run]:
+        workspace, toolchain, state, outputs, judge = memory
+        if self._compiler not in (None, toolchain.digest):
+            self.pool.close()
+            self.pool = self._new_pool()
+        self._compiler = toolchain.digest
+        root, limit = workspace.project.root, self.options.max_memory
+        self.pool.begin(jobs.Setup(toolchain.library, toolchain.validator, root, limit, next(_BUILDS)))
+        producer = Producer(workspace.files, toolchain, judge, Cache(self.store), self.pool)
+        run = self.run = Run(workspace, state, outputs, judge, producer, self.options.fail_fast)
+        try:
+            yield run
+        except Stop:
+            run.stopped = True
+        except KeyboardInterrupt:
+            run.stopped = self.interrupted = True
+        finally:
+            self.pool.cancel()
+            self.store.settle()
+            state.learn(workspace.files.learnt)
+            workspace.files.learnt.clear()
+            try:
+                outputs.close()
+                state.close()
+            except OSError as error:
+                self.memory = None
+                if not run.failures:
+                    raise cannot_write(state.journal.path, error) from None
+
+    def _bring_up_to_date(
+        self, run: Run, memory: Memory, needed: Sequence[Step], earlier: Run | None, changed: set[str]
+    ) -> None:
+        workspace, _, state, _, judge = memory
+        window, tick = 512 + 16 * self.pool.size, self._ticker(run, state)
+        stale = judge.inputs.forget(changed)
+        run.prepare()
+        if earlier:
+            run.good = earlier.good & workspace.plan.steps.keys()
+            run.update(workspace.plan.with_users(_touched(earlier, stale, changed), needed), window, tick)
+            run.update(workspace.plan.with_users(_in_doubt(run, needed, judge), needed), window, tick)
+        else:
+            run.update(needed, window, tick)
+        # A PDB that several steps share may have passed to another of them.
+        owners = {users[0] for users in state.pdb_users.values()} & run.good
+        if orphaned := {name for name in owners if judge.altered_outputs(state.records[name])}:
+            run.update([step for step in needed if step.name in orphaned], window, tick)
+        run.collect()
+        run.publisher.sweep(complete=not run.failures and len(needed) == len(workspace.plan.steps))
+
+    def _ticker(self, run: Run, state: State) -> Callable[[], None]:
+        self._saved = time.monotonic()
+
+        def tick() -> None:
+            self.listener.progress(run)
+            if time.monotonic() > self._saved + _SAVE_SECONDS:
+                self.store.flush()
+                with suppress(OSError):  # reported when the build ends
+                    state.journal.flush()
+                self._saved = time.monotonic()
+
+        return tick
+
+
+def _touched(earlier: Run, stale: set[bytes], changed: set[str]) -> set[str]:
+    """Return the steps that read a changed file."""
+    records = earlier.state.records.items()
+    touched = {name for name, record in records if record.inputs in stale or record.plugin_inputs in stale}
+    failures = earlier.failures.items()
+    return touched | {
+        name for name, failure in failures if any(read.name in changed for read in failure.inputs)
+    }
+
+
+def _in_doubt(run: Run, needed: Sequence[Step], judge: Judge) -> set[str]:
+    """Return the steps that have not run in this build, and that failed before or have lost an output."""
+    records = run.state.records
+    return {
+        step.name
+        for step in needed
+        if step.name not in run.failures
+        and (step.name not in run.good or judge.altered_outputs(records[step.name]))
+    }

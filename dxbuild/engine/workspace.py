@@ -1,0 +1,169 @@
+"""Load a project: its manifest, its plugins, and the plan of steps that they make together."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from dxbuild.dxc.diagnostics import Diagnostic
+from dxbuild.engine.files import Files
+from dxbuild.engine.folders import real_path
+from dxbuild.engine.options import Options
+from dxbuild.engine.outputs import STATE_FOLDER
+from dxbuild.errors import DxbuildError, ManifestError, UsageError
+from dxbuild.graph.plan import Plan, matches
+from dxbuild.hooks import views
+from dxbuild.hooks.plugin import Plugin
+from dxbuild.project import manifest, resolve
+from dxbuild.project.model import PluginSettings, Project, Target
+
+MANIFEST = "dxbuild.toml"
+GENERATED = "generated"
+_STEP_HOOKS = {"dxbuild_container_built", "dxbuild_sign", "dxbuild_output_ready"}
+
+
+class Workspace:
+    """A project that is ready to build. A front end other than the manifest may make one itself."""
+
+    def __init__(self, project: Project, files: Files, plugins: Sequence[Plugin] = ()) -> None:
+        self.project = project
+        self.files = files
+        self.plugins = [plugin for plugin in plugins if plugin.name != "sign"]
+        signer = next((plugin for plugin in plugins if plugin.name == "sign"), None)
+        self.plugins.append(signer or Plugin(PluginSettings(name="sign"), files))
+        self.generated: dict[str, bytes] = {}  # by name within the config's folder
+        self.warnings: list[Diagnostic] = []
+        self.out = os.path.normpath(os.path.join(project.root, project.out))
+        self.state = f"{STATE_FOLDER}/{project.config}"  # within `out`
+        self._plugins_of: dict[str, list[Plugin]] = {}
+        self._filters = [plugin for plugin in self.plugins if "dxbuild_keep_variant" in plugin.hooks]
+        self.plan = Plan(project, self._keeps if self._filters else None)
+        self._protect_sources()
+
+    def plugins_of(self, target: Target) -> list[Plugin]:
+        """Return the plugins that see the steps of `target`."""
+        if target.name not in self._plugins_of:
+            seeing = (plugin for plugin in self.plugins if plugin.hooks & _STEP_HOOKS)
+            self._plugins_of[target.name] = [plugin for plugin in seeing if applies(plugin, target)]
+        return self._plugins_of[target.name]
+
+    def shown(self, name: str) -> str:
+        """Return the path, relative to the project, of a file in the output folder."""
+        return f"{self.project.out}/{name}".removeprefix("./")
+
+    def _keeps(self, target: Target, variant: Mapping[str, str]) -> bool:
+        verdicts = (
+            plugin.call("dxbuild_keep_variant", ManifestError, target=target.name, variant=dict(variant))
+            for plugin in self._filters
+            if applies(plugin, target)
+        )
+        return all(verdict is None or verdict for verdict in verdicts)
+
+    def _protect_sources(self) -> None:
+        project = self.project
+        folder = os.path.join(real_path(self.out), project.folder).replace("/", os.sep)
+        sources = {target.source for target in project.targets.values()} | {project.place.file}
+        for source in filter(None, sources):
+            path = os.path.normpath(os.path.join(project.root, source))
+            name = path.removeprefix(folder).replace(os.sep, "/").casefold()
+            if path.startswith(folder) and (step := self.plan.by_folded_name.get(name)):
+                raise step.target.place.error(
+                    f"{step.label} would overwrite the source '{source}'", "set `output`"
+                )
+
+
+def applies(plugin: Plugin, target: Target) -> bool:
+    return plugin.targets is None or plugin.name == "sign" or matches(target, plugin.targets)
+
+
+def find_manifest(directory: str | None) -> tuple[Files, str]:
+    """Return the project's files and its manifest's name. Without `directory`, search upwards."""
+    start = os.path.abspath(directory or ".")
+    if not os.path.exists(start):
+        raise UsageError(f"there is no folder '{directory}'")
+    tried = [start] if os.path.isfile(start) else [os.path.join(start, MANIFEST)]
+    while directory is None and not os.path.lexists(tried[-1]) and os.path.dirname(start) != start:
+        start = os.path.dirname(start)
+        tried.append(os.path.join(start, MANIFEST))
+    if not os.path.isfile(tried[-1]):
+        raise ManifestError(
+            f"there is no {MANIFEST} in '{os.path.dirname(tried[0])}'{'' if directory else ' or above it'}",
+            remedy="run `dxbuild init` to start one, or name the project's folder with -C",
+        )
+    files = Files(real_path(os.path.dirname(tried[-1])))
+    for path in tried:
+        files.folders.note(path)
+    return files, os.path.basename(tried[-1])
+
+
+def read_outline(options: Options, files: Files, name: str) -> tuple[Project, dict[str, object]]:
+    try:
+        file = files.read(name)
+    except DxbuildError as error:
+        raise ManifestError(error.message, remedy=error.remedy, file=name) from None
+    if file is None:
+        raise ManifestError("the manifest is gone", remedy="restore it", file=name)
+    tables, place = manifest.parse(file.data, name)
+    out = options.out and real_path(os.path.abspath(options.out))
+    if out and os.path.splitdrive(out)[0] == os.path.splitdrive(files.root)[0]:
+        out = os.path.relpath(out, files.root)
+    return resolve.outline(files.root, tables, place, options.config, out), tables
+
+
+def load(options: Options, files: Files, name: str) -> Workspace:
+    project, tables = read_outline(options, files, name)
+    files.out = real_path(os.path.join(files.root, project.out, project.folder))
+    plugins = [Plugin(settings, files) for settings in project.plugins]
+    folder = f"{project.out}/{project.folder}{GENERATED}".removeprefix("./")
+    effects = views.Effects(files.read)
+    editor = views.Project(
+        config=project.config, _effects=effects, _tables=tables, _glob=files.glob, _generated_folder=folder
+    )
+    for plugin in plugins:
+        plugin.call("dxbuild_configure", ManifestError, project=editor)
+        if error := next((found for found in effects.diagnostics if found.severity == "error"), None):
+            message = f"plugin '{plugin.name}': {error.message}"
+            raise ManifestError(message, remedy=error.remedy, file=error.file, line=error.line)
+    for generated, content in effects.files.items():
+        files.generated[os.path.normpath(os.path.join(files.root, folder, generated))] = content
+    project = resolve.with_targets(project, tables, files)
+    targets = {
+        name: _for_engine(target, folder if effects.files else None, files)
+        for name, target in project.targets.items()
+    }
+    for settings in project.plugins:
+        _check_selection(settings, targets, editor.targets)
+    workspace = Workspace(replace(project, targets=targets), files, plugins)
+    workspace.generated = {
+        f"{GENERATED}/{generated}": content for generated, content in effects.files.items()
+    }
+    workspace.warnings = effects.diagnostics
+    return workspace
+
+
+def _for_engine(target: Target, generated: str | None, files: Files) -> Target:
+    """Keep this machine's paths out of DXC's arguments, and let it find generated headers."""
+    include = tuple(_portable(folder, files) for folder in target.include) + (
+        (generated,) if generated else ()
+    )
+    source = target.source and _portable(target.source, files)
+    if source and source.startswith("/") and not source.startswith("//"):
+        source = os.path.relpath(source, files.root).replace(os.sep, "/")  # DXC would take it for an option
+    return replace(target, include=include, source=source)
+
+
+def _portable(name: str, files: Files) -> str:
+    return (files.folders.relative(real_path(name)) if os.path.isabs(name) else None) or name
+
+
+def _check_selection(
+    settings: PluginSettings, targets: dict[str, Target], tables: Mapping[str, object]
+) -> None:
+    for pattern in settings.targets or ():
+        known = (
+            pattern in tables
+            or "*" in pattern
+            or any(matches(target, [pattern]) for target in targets.values())
+        )
+        if not known:
+            raise settings.place.at("targets").unknown("target", pattern, [*tables, *targets])

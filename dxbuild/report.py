@@ -1,0 +1,47 @@
+"""What a build did, as data. `--json` prints exactly this. Paths are relative to the manifest."""
+
+from msgspec import Struct, field
+
+from dxbuild.errors import DxbuildError
+
+
+class Counts(Struct):
+    compiled: int = 0  # times that DXC compiled
+    linked: int = 0
+    cached: int = 0  # steps that succeeded with no compile or link
+    failed: int = 0
+    skipped: int = 0  # steps that did not run, because of a failure
+
+
+class Output(Struct, gc=False):
+    target: str
+    variant: dict[str, str]
+    path: str
+    changed: bool
+    format: str
+
+
+class Message(Struct):
+    severity: str
+    file: str | None
+    line: int | None
+    column: int | None
+    message: str
+    detail: str = ""  # a source excerpt, or lines of explanation
+    remedy: str | None = None
+    notes: "list[Message]" = []
+    step: str | None = None  # the first target and variant that gave it
+    count: int = 1  # how many steps gave it
+
+    @classmethod
+    def of(cls, error: DxbuildError) -> "Message":
+        return cls("error", error.file, error.line, error.column, error.message, remedy=error.remedy)
+
+
+class Report(Struct):
+    ok: bool
+    counts: Counts = field(default_factory=Counts)
+    outputs: list[Output] = []
+    diagnostics: list[Message] = []
+    written: list[str] = []  # files other than `outputs` that changed: PDBs, link maps, plugins' files
+    removed: list[str] = []

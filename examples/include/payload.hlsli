@@ -1,0 +1,7 @@
+#pragma once
+
+struct Payload
+{
+    float3 radiance;
+    float distance;
+};

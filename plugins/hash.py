@@ -1,0 +1,39 @@
+"""Make sure that each shader has its HASH part, and index the hashes for crash tools."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import dxbuild
+from dxbuild.container import edit
+
+
+@dataclass
+class Options:
+    index: str = "shader-hashes.json"
+
+
+@dxbuild.hookimpl
+def dxbuild_options() -> type:
+    return Options
+
+
+@dxbuild.hookimpl
+def dxbuild_container_built(container: dxbuild.Container, step: dxbuild.Step) -> None:
+    if "DXIL" in container:
+        if "HASH" not in container:
+            edit.insert_hash(container)
+        step.note({"hash": edit.shader_hash(container).hex(), "pdb": edit.debug_name(container)})
+
+
+@dxbuild.hookimpl
+def dxbuild_collect(build: dxbuild.Build, options: Options) -> None:
+    # Variants with the same code share a hash, so each hash has a list.
+    index: dict[str, list[dict[str, Any]]] = {}
+    for shader in build.shaders:
+        if shader.note:
+            entry = {"target": shader.target, "variant": dict(shader.variant), "path": shader.path}
+            index.setdefault(shader.note["hash"], []).append(entry | {"pdb": shader.note["pdb"]})
+    build.emit(
+        options.index, json.dumps({"version": 1, "shaders": dict(sorted(index.items()))}, indent=1) + "\n"
+    )

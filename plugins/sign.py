@@ -1,0 +1,22 @@
+"""Give each validated container the digest that Direct3D checks. This plugin always runs, and last."""
+
+from dataclasses import dataclass
+
+import dxbuild
+from dxbuild.container import sign
+
+
+@dataclass
+class Options:
+    """There are none."""
+
+
+@dxbuild.hookimpl
+def dxbuild_options() -> type:
+    return Options
+
+
+@dxbuild.hookimpl
+def dxbuild_sign(data: bytes) -> bytes:
+    # A digest from DXC itself stays: for a preview shader model it is a marker that the runtime needs.
+    return data if any(data[4:20]) else sign(data)

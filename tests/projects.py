@@ -1,0 +1,113 @@
+"""A project in a temporary folder, for tests that build with the real compiler."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from textwrap import dedent
+
+from dxbuild.engine.options import Options
+from dxbuild.engine.session import Session
+from dxbuild.engine.workspace import find_manifest, load
+from tests.tools import ROOT
+
+PIXEL = "float4 main() : SV_Target { return VALUE; }\n"
+COMMAND = [sys.executable, "-m", "dxbuild"]
+
+
+def pixel(value="1", *includes):
+    """Return a pixel shader that includes `includes` and returns `value`."""
+    return "".join(f'#include "{name}"\n' for name in includes) + PIXEL.replace("VALUE", str(value))
+
+
+def environment(**more):
+    return os.environ | {"PYTHONPATH": str(ROOT)} | more
+
+
+class Built:
+    """A report, with the labels of the steps that DXC compiled or linked."""
+
+    def __init__(self, report, ran):
+        self.report, self.ran = report, ran
+        self.ok, self.counts, self.outputs = report.ok, report.counts, report.outputs
+        self.diagnostics = report.diagnostics
+        self.changed = {Path(output.path).name for output in report.outputs if output.changed}
+        self.text = "\n".join(f"{d.message}\n{d.detail}\n{d.remedy}" for d in report.diagnostics)
+
+
+class Project:
+    def __init__(self, root, pool=None):
+        self.root = Path(root)
+        self.root.mkdir(parents=True, exist_ok=True)
+        self.pool = pool  # warm workers that the tests share
+        self.out = self.root / "build/shaders/release"
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else dedent(content).encode())
+        return path
+
+    def manifest(self, text):
+        self.write("dxbuild.toml", text)
+
+    def add(self, text):
+        """Append to the manifest."""
+        with (self.root / "dxbuild.toml").open("a", encoding="utf-8") as file:
+            file.write(dedent(text) + "\n")
+
+    def shader(self, name, source=None, extra=""):
+        """Add a pixel shader in NAME.hlsl."""
+        self.write(f"{name}.hlsl", source or pixel())
+        self.add(f'[shader.{name}]\nsource = "{name}.hlsl"\nprofile = "ps_6_0"\n{dedent(extra)}')
+
+    def load(self, **options):
+        return load(Options(**options), *find_manifest(str(self.root)))
+
+    def attempt(self, *targets, **options):
+        """Build in this process. A wrong manifest or toolchain raises."""
+        settings = Options(targets=targets, **options)
+        with Session(settings) as session:
+            own = session.pool
+            if self.pool and not options.keys() & {"timeout", "jobs", "dxc", "cluster"}:
+                session.pool = self.pool
+            try:
+                report = session.build(load(settings, *find_manifest(str(self.root))))
+            finally:
+                session.pool = own if session.pool is self.pool else session.pool
+        steps = session.run.workspace.plan.steps
+        return Built(report, {steps[name].label for name in session.run.ran})
+
+    def build(self, *targets, **options):
+        built = self.attempt(*targets, **options)
+        assert built.ok, built.text
+        return built
+
+    def fail(self, *targets, **options):
+        built = self.attempt(*targets, **options)
+        assert not built.ok
+        return built
+
+    def run(self, *arguments, cwd=None, **variables):
+        """Run the command line in a process of its own."""
+        return subprocess.run(
+            [*COMMAND, *map(str, arguments)],
+            cwd=cwd or self.root,
+            env=environment(**variables),
+            input="",
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+
+    def json(self, *arguments, **variables):
+        return json.loads(self.run(*arguments, "--json", **variables).stdout)
+
+    def read(self, name):
+        return (self.out / name).read_bytes()
+
+    def files(self, folder=None):
+        """Return the content of each file in the output folder, by name."""
+        folder = folder or self.out
+        return {p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
