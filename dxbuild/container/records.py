@@ -148,13 +148,14 @@ class Nested(Codec):
         scope, values, known = dict(scope), {}, []
         absent: list[str] = []
         for field in _fields(self._layout):
-            if field.dumped is Dumped.NEVER or (field.tests and (absent or not field.exists(scope))):
-                known += [field.key] * bool(absent)
+            if field.dumped is Dumped.NEVER or not (absent or field.exists(scope)):
                 continue
             if field.dumped is Dumped.INLINE and isinstance(field.codec, Flags):
                 left[field.key] = {name: left.pop(name) for name in field.codec.names if name in left}
                 known += field.codec.names
             known.append(field.key)
+            if absent:
+                continue  # later fields may depend on the missing one; their keys are only checked for typos
             if field.key in left:
                 try:
                     values[field.name] = field.codec.take(left.pop(field.key), scope)

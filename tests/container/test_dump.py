@@ -149,6 +149,11 @@ def test_a_mistake_is_placed(old, new, message, remedy):
     assert new in text.splitlines()[caught.value.line - 1]
 
 
+def test_a_missing_key_that_others_depend_on():
+    with pytest.raises(ContainerError, match="the key 'Version' is missing"):
+        assemble(edited("rootsig_1_1", "    Version: 2\n", ""))
+
+
 def test_a_claimed_size_is_not_allocated():
     text = (
         dump(Container([("ABCD", b"")]).to_bytes()).partition("...")[0].replace("Size: 0", "Size: 4000000000")

@@ -9,7 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dxbuild.cli.messages import Printer
 from dxbuild.errors import DxbuildError, ToolchainError, UsageError
+from dxbuild.report import Message
 
 if TYPE_CHECKING:
     from dxbuild.engine.toolbox import Toolbox
@@ -75,4 +77,5 @@ def printable(text: str) -> str:
 
 
 def tell(path: str, message: str, severity: str = "warning") -> None:
-    print(f"{path}: {severity}: {printable(message)}", file=sys.stderr)
+    printer = Printer()
+    printer.say(printer.format(Message(severity=severity, message=printable(message), file=path)))
