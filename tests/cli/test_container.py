@@ -112,6 +112,17 @@ def test_sign_gives_microsofts_bytes(run, tmp_path, name):
     assert "validator ok" in words(run("verify in").out)
 
 
+@pytest.mark.linux  # where the tests' DXC is 1.8
+@pytest.mark.parametrize("name", ["ps_basic", "cs_sm69"])
+def test_a_container_from_a_newer_dxc_is_not_called_invalid(run, name):
+    assert "validator skipped the container needs DXC 1.9" in words(run(f"verify {name}").out)
+    assert "newer DXC" in run(f"sign {name} -o out", 2).err
+
+
+def test_disasm_says_what_the_listing_lacks(run):
+    assert "will lack the root signature" in run("disasm ps_rootsig -o out.ll").err
+
+
 def test_what_fails_validation_is_not_signed(run, tmp_path):
     container = sample("ps_val18")
     container["SFI0"] = patched(container["SFI0"], 0, 1)

@@ -9,7 +9,9 @@ from dxbuild.container import verify as checks
 from dxbuild.container.verify import Check
 from dxbuild.errors import ContainerError, DxbuildError, ToolchainError
 
-_TOO_NEW = re.compile(r"(?:Validator|Dxil) version in metadata \((\S+)\) is not supported")
+_TOO_NEW = re.compile(
+    r"(?:Validator|Dxil) version in metadata \((\S+)\) is not supported|Unknown shader model '\w+_6_(\d+)'"
+)
 _VERDICTS = {True: "ok", False: "FAILED", None: "skipped"}
 
 
@@ -58,9 +60,14 @@ def _validate(data: bytes) -> Check:
         raise
     except DxbuildError as error:
         complaint = error.message
-    if complaint and (match := _TOO_NEW.search(complaint)):
+    refuse_if_too_new(complaint or "")
+    return Check("validator", not complaint, (complaint or "passes").strip())
+
+
+def refuse_if_too_new(complaint: str) -> None:
+    """Blame the compiler, not the file, if DXC's complaint is only that the file is from a later one."""
+    if match := _TOO_NEW.search(complaint):
         raise ToolchainError(
-            f"the container needs validator {match[1]}, and this DXC's is older",
+            f"the container needs DXC {match[1] or f'1.{match[2]}'}, and this one is older",
             remedy="set DXBUILD_DXC to a newer DXC",
         )
-    return Check("validator", not complaint, (complaint or "passes").strip())

@@ -78,4 +78,4 @@ def printable(text: str) -> str:
 
 def tell(path: str, message: str, severity: str = "warning") -> None:
     printer = Printer()
-    printer.say(printer.format(Message(severity=severity, message=printable(message), file=path)))
+    printer.say(printer.format(Message(severity, path, None, None, printable(message))))

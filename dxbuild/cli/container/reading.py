@@ -6,12 +6,13 @@ from argparse import Namespace
 import msgspec
 
 from dxbuild.cli.container import listing
+from dxbuild.cli.container.checking import refuse_if_too_new
 from dxbuild.cli.container.files import about, emit, emit_json, printable, read, tell, worker
 from dxbuild.container import Container, reflection
 from dxbuild.container import diff as differences
 from dxbuild.container.describe import describe
 from dxbuild.container.typed import decode_known
-from dxbuild.errors import ContainerError
+from dxbuild.errors import ContainerError, DxbuildError
 
 
 def inspect(args: Namespace) -> None:
@@ -35,14 +36,22 @@ def reflect(args: Namespace) -> None:
 
 def disasm(args: Namespace) -> None:
     data = read(args.file)
-    if not {"DXIL", "ILDB"} & set(decode_known(Container.parse(data))):
+    parts = decode_known(Container.parse(data))
+    if "DXIL" not in parts and "ILDB" not in parts:
         raise ContainerError(
             "there is no DXIL in it", remedy="`dxbuild container inspect` shows what it holds"
         )
-    with worker() as toolbox:
-        text = toolbox.disassemble(data)
+    try:
+        with worker() as toolbox:
+            text = toolbox.disassemble(data)
+    except DxbuildError as error:
+        refuse_if_too_new(error.message)
+        raise
     if args.output or not sys.stdout.isatty():
         emit(text, args.output)
+        if "RTS0" in parts or ("RDAT" in parts and parts["RDAT"].subobjects):
+            lost = "root signature" if "RTS0" in parts else "subobjects"
+            tell(args.file, f"a container assembled from this listing will lack the {lost}", "note")
         return
     from rich.console import Console
     from rich.syntax import Syntax
