@@ -7,6 +7,7 @@ from dxbuild.link.mangling import prototype, signature
 from dxbuild.link.options import Options
 from dxbuild.link.profiles import OFFLINE
 from dxbuild.link.program import Input, Program, Symbol, refusal
+from dxbuild.link.shapes import agree
 from dxbuild.link.unit import Resource
 
 Declared = tuple[Input, Resource]
@@ -63,7 +64,7 @@ def _resource_clash(first: Declared, second: Declared) -> Diagnostic | None:
     ]
     both_known = None not in members
     lines = [[head, *(each or () if both_known else ())] for head, each in zip(heads, members, strict=True)]
-    if lines[0] != lines[1]:
+    if not agree(*lines):
         kind = "cbuffer" if ours.letter == theirs.letter == "b" else "resource"
         message = f"the {kind} '{name}' is not declared alike in {one} and {other}"
         return refusal(message, other, f"{_SHARE}; or rename one", _differences((one, other), lines))
@@ -94,7 +95,7 @@ def _call_clashes(caller: Input, callee: Symbol) -> Iterator[Diagnostic]:
             stripped = callee.input if name in ours else caller
             if not stripped.unit.shapes.has_structs:
                 yield _unchecked(f"the struct '{name}'", stripped)
-        elif not ours[name] & theirs[name]:
+        elif not any(agree(one, other) for one in ours[name] for other in theirs[name]):
             lines = _differences(libraries, [min(ours[name]), min(theirs[name])])
             message = f"the struct '{name}' is not declared alike in {caller} and {callee.input}"
             yield refusal(message, caller, _SHARE, [f"it passes between them in {callee}", *lines])

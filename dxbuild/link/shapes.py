@@ -21,6 +21,7 @@ _STRUCTS, _FUNCTIONS, _MATRIX = 0, 1, 2
 _DIRECTIONS = {0: "", 1: "out ", 2: "inout "}
 _ORDERS = {1: "row_major ", 2: "column_major "}
 _QUALIFIERS = ("GloballyCoherent", "ReorderCoherent")
+_LOST_BIT_FIELDS = "(bit fields)"
 _NAME = re.compile(r"[\w:]+")
 
 
@@ -91,6 +92,16 @@ class Shapes:
         return tuple(lines[::-1])
 
 
+def agree(ours: Sequence[str], theirs: Sequence[str]) -> bool:
+    """A link forgets the names of bit fields, so against a linked library only the other members count."""
+    if any(_LOST_BIT_FIELDS in line for line in (*ours, *theirs)):
+        ours, theirs = (
+            [line for line in lines if _LOST_BIT_FIELDS not in line and " : " not in line]
+            for lines in (ours, theirs)
+        )
+    return ours == theirs
+
+
 def _annotated_structs(metadata: Mapping[str, Sequence[Any]]) -> list[Any]:
     nodes = metadata.get("dx.typeAnnotations", ())
     return [struct for node in nodes if node[0] == _STRUCTS for struct in node[1::2]]
@@ -105,7 +116,7 @@ def _buffer_lines(binding: Binding) -> Lines | None:
 def _lines(members: Iterable[Member], prefix: str = "", *, offsets: bool) -> Iterator[str]:
     for member in members:
         order = f"{member.matrix_order} " if member.matrix_order else ""
-        name = prefix + member.name + "".join(f"[{length}]" for length in member.array)
+        name = prefix + (member.name or _LOST_BIT_FIELDS) + "".join(f"[{length}]" for length in member.array)
         bits = f" : {member.bit_width}" if member.bit_width is not None else ""
         yield f"{order}{member.type} {name}{bits}" + (f" at byte {member.offset}" if offsets else "")
         yield from _lines(member.members, f"{name}.", offsets=offsets)

@@ -3,6 +3,7 @@
 import pytest
 
 from dxbuild.container.reflection import reflect
+from dxbuild.link.request import Library
 from tests.link.execute import constant, execute
 from tests.link.workshop import PIXEL
 
@@ -155,6 +156,13 @@ def test_structs_are_compared_however_they_are_named(shop, declaration):
     first, second = (declaration.format(prefix + members) for members in ("b, c;", "c, b;"))
     assert execute(shop.output(struct_libraries(shop, first, first)))[0] == 2
     assert "is not declared alike" in shop.refusal(struct_libraries(shop, first, second))
+
+
+def test_bit_fields(shop):
+    first, second = (f"struct S {{ float a; uint low : {n}; uint high : 8; }}" for n in (3, 4))
+    assert "uint low : 4" in shop.refusal(struct_libraries(shop, first, second))
+    entry, other = struct_libraries(shop, first, first)
+    assert shop.output([entry, Library("merged", None, shop.output([other], "lib_6_6"))])
 
 
 def test_private_structs_may_share_a_name(shop):
