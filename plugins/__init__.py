@@ -1,3 +1,3 @@
 """First-party plugins. They use only dxbuild's public API, so each is also an example."""
 
-NAMES = ("hash", "sign")
+NAMES = ("hash", "header", "sign")

@@ -39,8 +39,11 @@ class Plugin:
         self.hooks = {name for name in _HOOKS if getattr(self._manager.hook, name).get_hookimpls()}
         self._check_names(settings)
         if declared := self.call("dxbuild_options", ManifestError):
-            with self.blamed(ManifestError, unless=ManifestError):
-                self.options = _checked_options(declared, settings)
+            try:
+                with self.blamed(ManifestError, unless=ManifestError):
+                    self.options = _checked_options(declared, settings)
+            except ManifestError as error:
+                raise error if error.file else settings.place.error(error.message, error.remedy) from None
         content = msgspec.msgpack.encode([self.code.digests, repr(settings.options)])
         self.fingerprint = hashlib.sha256(content).hexdigest()[:24]
 

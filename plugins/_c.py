@@ -1,0 +1,67 @@
+"""Write C and C++: identifiers, strings, the code in data/, and the variant keys that it looks up."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+BANNER = "/* Written by dxbuild. Do not edit. */\n"
+_KEYWORDS = """alignas alignof and and_eq asm auto bitand bitor bool break case catch char char16_t char32_t
+    char8_t class co_await co_return co_yield compl concept const const_cast consteval constexpr constinit
+    continue decltype default delete do double dynamic_cast else enum explicit export extern false float for
+    friend goto if inline int long mutable namespace new noexcept not not_eq nullptr operator or or_eq private
+    protected public register reinterpret_cast requires restrict return short signed sizeof static
+    static_assert static_cast struct switch template this thread_local throw true try typedef typeid typename
+    typeof union unsigned using virtual void volatile wchar_t while xor xor_eq"""
+# Names that compilers, the headers that we include, or windows.h have taken.
+_TAKEN = """NULL defined errno far interface linux main near offsetof size_t small std unix
+    int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t"""
+_RESERVED = frozenset(f"{_KEYWORDS} {_TAKEN}".split())
+
+
+def identifier(text: str) -> str:
+    """Return `text` if it is a valid identifier, or else the nearest that is."""
+    name = re.sub(r"_*\W[\W_]*", "_", text, flags=re.A)
+    name = f"n{name}" if not name or name[0].isdigit() else name
+    return f"{name}_" if name in _RESERVED else name
+
+
+def tagged(name: str, origin: str) -> str:
+    """Keep `name` apart from the same name made of another `origin`."""
+    return f"{name.rstrip('_')}_{hashlib.sha256(origin.encode()).hexdigest()[:8]}"
+
+
+def guard(path: str) -> str:
+    return f"DXBUILD_{hashlib.sha256(path.encode()).hexdigest()[:16].upper()}_H"
+
+
+def string(text: str) -> str:
+    escaped = re.sub(rb'[^ -~]|["\\?]', lambda found: b"\\%03o" % found[0][0], text.encode())
+    return f'"{escaped.decode()}"'
+
+
+@cache
+def source(name: str) -> str:
+    """Return a file of data/ as one header, with the files that it includes from there."""
+    text = (Path(__file__).parent / "data" / name).read_text(encoding="utf-8")
+    return re.sub(r'#include "(.+)"\n', lambda found: source(found[1]), text)
+
+
+def variant_key(variant: Mapping[str, str]) -> str:
+    return " ".join(
+        f"{axis}={value}".replace("%", "%25").replace(" ", "%20") for axis, value in variant.items()
+    )
+
+
+def hash_words(text: str) -> int:
+    """The same as dxbuild_hash_words in data/dxbuild_variant.h."""
+    return sum(_fnv1a(word) for word in text.split(" ") if word) & 0xFFFFFFFF
+
+
+@cache
+def _fnv1a(word: str) -> int:
+    value = 2166136261
+    for byte in word.encode():
+        value = (value ^ byte) * 16777619 & 0xFFFFFFFF
+    return value
