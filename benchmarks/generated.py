@@ -1,0 +1,83 @@
+"""Generated projects for the benchmarks."""
+
+import shutil
+from pathlib import Path
+
+HEADERS = Path(__file__).with_name("game_shaders")
+COMMON = "include/common.hlsli"  # every shader includes it
+
+MATERIAL = """#include "common.hlsli"
+
+float3 displace(float3 position) {{ return position + wind(position, {number}.5) * params.x; }}
+
+void paint(inout Surface surface, float3 position) {{
+    float mask = smoothstep(0.{number}1, 1.{number}, noise(position * {number}.25));
+    surface.albedo = lerp(surface.albedo, tint.rgb, mask);
+    surface.roughness = saturate(surface.roughness + mask * params.y);
+}}
+
+#include "passes.hlsli"
+"""
+GAME = """[defaults]
+include = ["include"]
+flags = ["-HV", "2021"]
+
+[shader.vs]
+source = "materials/*.hlsl"
+profile = "vs_6_0"
+entry = "vertex"
+permutations = {axes}
+
+[shader.ps]
+source = "materials/*.hlsl"
+profile = "ps_6_0"
+entry = "pixel"
+defines = {{ PIXEL = 1 }}
+permutations = {axes}
+"""
+AXES = "{ SKINNED = [0, 1], NORMAL_MAP = [0, 1], PARALLAX = [0, 1], SHADOWS = [0, 1], FOG = [0, 1] }"
+
+EFFECT = """#include "common.hlsli"
+#include "effects.hlsli"
+float4 main(float2 uv : UV) : SV_Target {{ return grade(uv.xyxy * {number} + LEVEL); }}
+"""
+MANY = """[defaults]
+include = ["include"]
+profile = "ps_6_0"
+
+[shader.effect]
+source = "effects/**/*.hlsl"
+permutations = { LEVEL = [0, 1, 2, 3, 4], SKINNED = [0, 1], FOG = [0, 1] }
+
+[shader.lone]
+source = "lone.hlsl"
+defines = { LEVEL = 0 }
+"""
+
+
+def write_project(folder, materials=12):
+    """Write a game's materials: 64 variants each, of which 20 differ, since each stage ignores some axes."""
+    folder = Path(folder)
+    shutil.copytree(HEADERS, folder / "include", dirs_exist_ok=True)
+    for number in range(materials):
+        _write(folder / f"materials/material{number}.hlsl", MATERIAL.format(number=number))
+    _write(folder / "dxbuild.toml", GAME.format(axes=AXES))
+    return folder
+
+
+def write_many(folder, variants):
+    """Write small shaders with 20 variants each, and `lone.hlsl` with one, to measure the tool's own costs."""
+    folder = Path(folder)
+    _write(folder / COMMON, '#pragma once\n#include "frame.hlsli"\n')
+    _write(folder / "include/frame.hlsli", "#pragma once\ncbuffer Frame { float4 gain; };\n")
+    _write(folder / "include/effects.hlsli", "float4 grade(float4 colour) { return colour * gain; }\n")
+    for number in range(variants // 20):
+        _write(folder / f"effects/group{number // 100}/effect{number}.hlsl", EFFECT.format(number=number))
+    _write(folder / "lone.hlsl", EFFECT.format(number=0.5))
+    _write(folder / "dxbuild.toml", MANY)
+    return folder
+
+
+def _write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)

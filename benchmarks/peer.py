@@ -1,0 +1,143 @@
+"""The tools that dxbuild is timed against, given the same compiles on the same DXC library."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+from dxbuild.engine.commands import Commands
+from dxbuild.engine.home import cache_folder
+from dxbuild.engine.options import Options
+from dxbuild.engine.store import Store
+from dxbuild.engine.toolchain import Wish, choose
+from dxbuild.engine.workspace import find_manifest, load
+
+
+def timed(command, cwd, **variables):
+    """Return the seconds that `command` takes, from before its start to after its exit."""
+    start = time.perf_counter()
+    done = subprocess.run(command, cwd=cwd, env=os.environ | variables, capture_output=True, text=True)
+    seconds = time.perf_counter() - start
+    if done.returncode:
+        sys.exit(f"{shlex.join(map(str, command))} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+    return seconds
+
+
+class Dxbuild:
+    """The installed `dxbuild` command, with a cache of its own."""
+
+    def __init__(self, project, work, jobs):
+        self.project, self.jobs = Path(project), jobs
+        self.cache, self.out = Path(work) / "cache", Path(work) / "dxbuild"
+        self.program = shutil.which("dxbuild", path=os.path.dirname(sys.executable))
+
+    @property
+    def command(self):
+        return [self.program, "-j", str(self.jobs), "--out", str(self.out)]
+
+    def build(self):
+        return timed(self.command, self.project, DXBUILD_CACHE_DIR=str(self.cache))
+
+    def clean(self, keep_cache=False):
+        for folder in [self.out] if keep_cache else [self.out, self.cache]:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+class Peer:
+    def __init__(self, project, work, jobs):
+        self.project, self.jobs = Path(project).resolve(), jobs
+        self.work = Path(work).resolve() / type(self).__name__.lower()
+        self.out = self.work / "out"
+        self.out.mkdir(parents=True, exist_ok=True)
+        workspace = load(Options(), *find_manifest(str(project)))
+        self.steps = list(workspace.plan.steps.values())
+        if any(step.needs or step.target.prebuilt for step in self.steps):
+            sys.exit("the peers can only compile: give a project without links or attached root signatures")
+        with closing(Store(cache_folder())) as store:
+            wish = Wish(None, workspace.project.toolchain_path, workspace.project.toolchain_version)
+            self.library = Path(choose(wish, workspace.files, store).library)
+        folders = [self.library.parent, self.library.parent.parent / "bin"]
+        self.real_dxc = shutil.which("dxc", path=os.pathsep.join(map(str, folders)))
+        self.dxc = self.real_dxc or self._driver()
+
+    def clean(self):
+        shutil.rmtree(self.out)
+        self.out.mkdir()
+
+    def _driver(self):
+        source, program = Path(__file__).with_name("driver.c"), self.work / "dxc"
+        subprocess.run(
+            ["cc", "-O2", f'-DLIBRARY="{self.library}"', source, "-o", program, "-ldl"], check=True
+        )
+        return str(program)
+
+
+class Ninja(Peer):
+    """Ninja, with depfiles and a process for each shader."""
+
+    def __init__(self, project, work, jobs):
+        super().__init__(project, work, jobs)
+        commands, join = Commands(), subprocess.list2cmdline if os.name == "nt" else shlex.join
+        # The real dxc cannot write a depfile while it compiles. Its depfiles are made here, untimed.
+        deps = ["  depfile = $kept"] if self.real_dxc else ["  depfile = $out.d", "  deps = gcc"]
+        command = f"{join([self.dxc])} $flags -Fo $out {'' if self.real_dxc else '-MF $out.d'} $in"
+        lines = [f"builddir = {_path(self.out)}", "rule dxc", f"  command = {command}", *deps]
+        for number, step in enumerate(self.steps):
+            arguments, output = commands.arguments(step), self.out / step.name
+            lines.append(f"build {_path(output)}: dxc {_path(step.target.source)}")
+            lines.append(f"  flags = {join(arguments).replace('$', '$$')}")
+            if self.real_dxc:
+                kept = self.work / f"{number}.d"
+                timed([self.dxc, *arguments, "-Fo", output, "-MD", "-MF", kept, step.target.source], project)
+                lines.append(f"  kept = {_path(kept)}")
+        (self.work / "build.ninja").write_text("\n".join(lines) + "\n")
+
+    def build(self):
+        return timed(["ninja", "-j", str(self.jobs), "-f", self.work / "build.ninja"], self.project)
+
+    def differences(self, folder):
+        """Return the outputs whose bytes differ from those in `folder`, digests aside."""
+        names = (step.name for step in self.steps)
+        return [
+            name for name in names if (self.out / name).read_bytes()[20:] != (folder / name).read_bytes()[20:]
+        ]
+
+
+class ShaderMake(Peer):
+    """ShaderMake, which always uses every core. It adds flags of its own, so its bytes are not compared."""
+
+    def __init__(self, project, work, jobs, program):
+        super().__init__(project, work, jobs)
+        self.program, lines = program, []
+        for number, step in enumerate(self.steps):
+            target = step.target
+            stage, model = target.profile.split("_", 1)
+            words = [
+                target.source,
+                "-T",
+                stage,
+                "-m",
+                model,
+                "-E",
+                target.entry or "main",
+                "-s",
+                f"_{number}",
+            ]
+            words += [f"-D {name}={value}" for name, value in (dict(target.defines) | step.variant).items()]
+            flags = " ".join(target.flags[step.format])
+            lines.append(" ".join(words + [f'--compilerOptionsDXIL "{flags}"'] * bool(flags)))
+        (self.work / "shaders.cfg").write_text("\n".join(lines) + "\n")
+
+    def build(self):
+        folders = {folder: None for step in self.steps for folder in step.target.include}
+        command = [self.program, "-p", "DXIL", "-b", "-c", self.work / "shaders.cfg", "-o", self.out]
+        command += ["--compiler", self.dxc, "--sourceDir", self.project]
+        return timed(command + [f"-I{self.project / folder}" for folder in folders], self.project)
+
+
+def _path(path):
+    return str(path).replace("$", "$$").replace(" ", "$ ").replace(":", "$:")
