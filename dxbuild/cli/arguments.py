@@ -63,7 +63,8 @@ def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
 
 def options_of(args: argparse.Namespace) -> Options:
     given = {name: value for name in Options.__struct_fields__ if (value := getattr(args, name, None))}
-    return Options(**given | {"targets": tuple(args.targets)})
+    given["targets"] = tuple(args.targets)
+    return Options(**given)
 
 
 @contextmanager

@@ -36,9 +36,7 @@ def run(args: argparse.Namespace) -> int:
         subject = alike[0].label if len(alike) == 1 else f"{name} ({plural(len(alike), 'variant')})"
         print(f"{subject}: {'; '.join(why)}")
     if running:
-        print(
-            f"{len(running):,} of {plural(len(verdicts), 'step')} would run; the cache may spare them a compile"
-        )
+        print(f"{len(running):,} of {plural(len(verdicts), 'step')} would run; some may be in the cache")
     else:
         print(f"nothing would run: {plural(len(verdicts), 'output')} up to date")
     return 0

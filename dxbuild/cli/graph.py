@@ -85,7 +85,8 @@ def _dot(nodes: list[Node]) -> str:
         return json.dumps(text, ensure_ascii=False)
 
     lines = [
-        f"  {quoted(n['name'])} [shape={_SHAPES[n['kind']]}, label={quoted(n['name'] + chr(10) + _caption(n))}];"
+        f"  {quoted(n['name'])} [shape={_SHAPES[n['kind']]}, "
+        f"label={quoted(n['name'] + chr(10) + _caption(n))}];"
         for n in nodes
     ]
     lines += [f"  {quoted(need)} -> {quoted(node['name'])};" for node in nodes for need in node["needs"]]

@@ -56,7 +56,8 @@ def release_of(version: str | None) -> Release:
 def install(release: Release, mirror: str | None, parent: str) -> str:
     """Install into a folder of `parent`, whole or not at all, and return that folder."""
     base = mirror or _ORIGIN
-    url = f"{(base if '://' in base else Path(base).resolve().as_uri()).rstrip('/')}/v{release.version}/{release.file}"
+    base = base if "://" in base else Path(base).resolve().as_uri()
+    url = f"{base.rstrip('/')}/v{release.version}/{release.file}"
     os.makedirs(parent, exist_ok=True)
     with (
         tempfile.TemporaryDirectory(prefix=".", dir=parent) as staging,
@@ -94,7 +95,7 @@ def _download(url: str, into: IO[bytes]) -> str:
     except (OSError, ValueError, HTTPException) as error:
         raise ToolchainError(
             f"cannot fetch {url.rpartition('@')[2]}: {getattr(error, 'reason', type(error).__name__)}",
-            remedy="without internet, put the archive in a folder or on a server, and name that with --mirror",
+            remedy="without internet, copy the archive to a folder or server, and name that with --mirror",
         ) from None
     return digest.hexdigest()
 

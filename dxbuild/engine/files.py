@@ -42,7 +42,7 @@ class Files:
         return file
 
     def exists(self, path: str) -> bool:
-        """Look for a file by its exact path, such as the compiler's. Any change to it ends `listings_hold`."""
+        """Look for a file by its exact path, such as the compiler's. A change to it ends `listings_hold`."""
         self._probed[path] = self.folders.note(path)[0]
         return os.path.isfile(path)
 

@@ -83,6 +83,7 @@ class Folders:
         matches, found = names.glob_pattern(rest).fullmatch, []
         limit = sys.maxsize if "**" in rest else rest.count("/")
         prefix = self.spelling(start) + "/" if fixed else ""
+        pending: list[tuple[str, str, tuple[str, ...]]]
         pending = [(path, "", (real_path(path),)) for path in self._matching(prefix)]
         while pending:
             folder, inside, above = pending.pop()

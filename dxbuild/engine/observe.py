@@ -11,8 +11,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
-# Each watch costs two threads, and on Linux one of a user's 128 inotify instances.
-_MOST_WATCHES = 24
+_MOST_WATCHES = 64  # each costs a thread
 _KINDS: list[type[events.FileSystemEvent]] = [
     *(events.FileModifiedEvent, events.FileCreatedEvent, events.FileDeletedEvent, events.FileMovedEvent),
     *(events.DirCreatedEvent, events.DirDeletedEvent, events.DirMovedEvent),
@@ -31,9 +30,10 @@ class Observation(events.FileSystemEventHandler):
         self._matters = matters
         self._watches: dict[tuple[str, bool, int], ObservedWatch] = {}
         if sys.platform == "linux":
-            from watchdog.observers.inotify_buffer import InotifyBuffer
+            from watchdog.observers.inotify_move_event_grouper import InotifyMoveEventGrouper
 
-            InotifyBuffer.delay = 0.005  # it holds up all events this long after a file is moved away
+            # It holds up all events for this long after a file is moved out of a folder.
+            InotifyMoveEventGrouper.delay = 0.005
         self._observer = Observer()
         self._observer.start()
 
@@ -69,7 +69,7 @@ class Observation(events.FileSystemEventHandler):
 
 
 def _fewest(folders: set[str]) -> dict[str, bool]:
-    """Return watches for `folders`, with whether each is recursive. A game's whole tree is too much to watch."""
+    """Return watches for `folders`, each recursive or not. A game's whole tree is too much to watch."""
     watches = dict.fromkeys(folders, False)
     for depth in range(max((folder.count(os.sep) for folder in folders), default=0), 1, -1):
         if len(watches) <= _MOST_WATCHES:

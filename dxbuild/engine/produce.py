@@ -87,7 +87,7 @@ class Producer:
 
         def reuse() -> Task[Made | None]:
             result = yield from self._cache.get(key)
-            return result and Made(result)
+            return Made(result) if result else None
 
         def link() -> Task[Made]:
             reply: jobs.LinkResult = yield from self._ask(step, jobs.Link(request, tuple(libraries)), urgency)

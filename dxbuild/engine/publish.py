@@ -41,7 +41,8 @@ class Publisher:
         other, spelled, expected = self._claims.setdefault(name.casefold(), (owner, name, digest))
         if (spelled, expected) != (name, digest):
             raise DxbuildError(
-                f"{author} writes '{workspace.shown(name)}' with other content than it has for {other.lstrip(':')}",
+                f"{author} writes '{workspace.shown(name)}' "
+                f"with other content than it has for {other.lstrip(':')}",
                 remedy="put the step's path in the name, or emit one file for all from dxbuild_collect",
             )
         return name, content

@@ -136,7 +136,7 @@ class Run:
     def _finish(self, step: Step, made: Made, needs: tuple[bytes, ...], urgency: float) -> Task[None]:
         workspace, publisher, result = self.workspace, self.publisher, made.result
         validate = partial(self._producer.complaint, step, urgency=urgency)
-        root_signature = step.rootsig and self._product(step.rootsig)
+        root_signature = self._product(step.rootsig) if step.rootsig else None
         data, extras = yield from finish(workspace, step, result.data, root_signature, validate)
         files = [(workspace.project.folder + step.name, data)]
         if step.target.name in workspace.plan.used and step.format == "dxil":

@@ -1,7 +1,7 @@
 """Stamps: one number that changes whenever a file or folder does. They save hashing, and decide nothing else.
 
-A stamp covers the change time, which no copy can set back. It is trusted only once the file system's clock has
-moved past that time, since a second edit within the same tick would leave it as it is.
+A stamp covers the change time, which no copy can set back. It is trusted only once the file system's clock
+has moved past that time, since a second edit within the same tick would leave it as it is.
 
 The quick path imports this module, so it imports next to nothing itself.
 """

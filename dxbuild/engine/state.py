@@ -99,7 +99,7 @@ class State:
         self.journal.add(Dropped(name))
 
     def owns_pdb(self, name: str, pdb: str) -> bool:
-        """Of the steps that name one PDB, the first by name writes it, so the order of a build is no matter."""
+        """Of the steps that name one PDB, the first by name writes it, whatever the order of a build."""
         return name <= self.pdb_users.get(pdb, [name])[0]
 
     def learn(self, hashed: Mapping[str, tuple[int, bytes]]) -> None:

@@ -48,5 +48,5 @@ class Definers:
                     "note",
                     f"{signature(mangled)} is defined by {' and '.join(map(repr, found))}, "
                     f"which '{link.target.name}' does not link",
-                    remedy=f'add "{found[0]}" to its `libraries`, or to the `deps` of the library that calls it',
+                    remedy=f'add "{found[0]}" to its `libraries`, or to the `deps` of the calling library',
                 )

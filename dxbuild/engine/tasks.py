@@ -72,7 +72,7 @@ def _compile(job: jobs.Compile, unit: Unit) -> jobs.Compiled:
         return jobs.Compiled(None, inputs, (Diagnostic("error", "with these flags DXC gives no shader"),))
     later = [found for found in diagnostics if found not in job.scanned.warnings]
     layout = _layout(unit, job.scanned) if later and job.scanned.key else None
-    anchors = layout and layout.anchor(later)
+    anchors = layout.anchor(later) if layout else None
     return jobs.Compiled(
         outcome.data, inputs, tuple(diagnostics), outcome.pdb, outcome.pdb_name, anchors, seconds
     )

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import suppress
 from queue import Empty
 from typing import NamedTuple
@@ -48,7 +48,7 @@ class Watcher(Listener):
         self._covered: tuple[Files, int] | None = None
         self._folders: set[str] = set()
 
-    def rebuilds(self) -> Iterator[Rebuild]:
+    def rebuilds(self) -> Generator[Rebuild, None, None]:
         """Build now, and then after each change, until interrupted."""
         try:
             with self._session:

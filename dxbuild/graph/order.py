@@ -22,7 +22,7 @@ Choice = tuple[dict[str, Text], list[str]]
 def check_count(count: int, target: Target) -> None:
     if count > MAX_VARIANTS:
         raise target.place.at("permutations").error(
-            f"with '{target.name}' the project has at least {count:,} variants; the limit is {MAX_VARIANTS:,}",
+            f"with '{target.name}' there are at least {count:,} variants; the limit is {MAX_VARIANTS:,}",
             "remove an axis, or split the project; the count is taken before `exclude`",
         )
 

@@ -15,8 +15,8 @@ class Shape(NamedTuple):
     """Variants that have the same axes and inputs. A link has one shape for each choice of libraries."""
 
     axes: Axes
-    inputs: tuple[tuple[str, tuple[str, ...]], ...] = ()  # each library, with the names of its axes
-    whole: Axes = {}  # `axes` before a choice of libraries narrowed them
+    inputs: tuple[tuple[str, tuple[str, ...]], ...]  # each library, with the names of its axes
+    whole: Axes  # `axes` before a choice of libraries narrowed them
 
 
 def find_shapes(targets: Mapping[str, Target], graph: TargetGraph) -> dict[str, list[Shape]]:
@@ -58,7 +58,7 @@ def _check_agreement(
     raise link.place.at("libraries").error(
         f"in link '{link.name}' the axis {axis} is {_listed(wanted)} for '{owner}' "
         f"but {_listed(offered)} for '{library}'",
-        "axes of one name move together: rename one, or give the link `permutations` with values that all have",
+        "axes of one name move together: rename one, or give the link `permutations` that all can serve",
     )
 
 

@@ -5,9 +5,10 @@ import shlex
 
 from dxbuild.project.places import Place
 
-_ONE_VALUE = """D I HV auto-binding-space binding-table-define default-linkage denorm encoding force-rootsig-ver
-force_rootsig_ver fspv-max-id ignore-semdef import-binding-table memdep-block-scan-limit opt-disable opt-enable
-override-semdef precise-output rootsig-define setprivate setrootsignature validator-version"""
+_ONE_VALUE = """D I HV auto-binding-space binding-table-define default-linkage denorm encoding
+force-rootsig-ver force_rootsig_ver fspv-max-id ignore-semdef import-binding-table memdep-block-scan-limit
+opt-disable opt-enable override-semdef precise-output rootsig-define setprivate setrootsignature
+validator-version"""
 _TWO_VALUES = """opt-select fvk-b-shift fvk-s-shift fvk-t-shift fvk-u-shift fvk-bind-globals
 fvk-bind-resource-heap fvk-bind-sampler-heap fvk-bind-counter-heap"""
 _VALUE_COUNTS = dict.fromkeys(_ONE_VALUE.split(), 1) | dict.fromkeys(_TWO_VALUES.split(), 2)
@@ -32,9 +33,9 @@ _REFUSED = {
     "verifyrootsignature.*": "set `rootsig`",
     "M|MD|MF.*": "remove it: includes are tracked already, and --depfile writes them for other tools",
     "ftime-report|ftime-trace.*": "use --trace FILE",
-    r"P|Po|Fi.*|ast-dump.*|fcgl|Odump|verify.*|recompile|skip-serialization|metal|external.*|help.*|version|\?": (
-        "remove it, and run dxc by hand for that output"
-    ),
+    "external.*": "name the compiler under [toolchain]",
+    "P|Po|Fi.*|ast-dump.*|fcgl|Odump|verify.*|metal": "remove it, and run dxc by hand for that output",
+    r"recompile|skip-serialization|help.*|version|\?": "remove it",
 }
 
 
