@@ -66,7 +66,8 @@ def finish(
     plugins, config = workspace.plugins_of(step.target), workspace.project.config
     effects = {plugin: views.Effects(workspace.files.read) for plugin in plugins}
     seen = {
-        plugin: views.Step(**describe(step), config=config, _effects=own) for plugin, own in effects.items()
+        plugin: views.Step(**describe(step), config=config, compiled=data, _effects=own)
+        for plugin, own in effects.items()
     }
     try:
         if step.format == "dxil":

@@ -119,11 +119,14 @@ def load(options: Options, files: Files, name: str) -> Workspace:
     editor = views.Project(
         config=project.config, _effects=effects, _tables=tables, _glob=files.glob, _generated_folder=folder
     )
+    warnings: list[Diagnostic] = []
     for plugin in plugins:
         plugin.call("dxbuild_configure", ManifestError, project=editor)
         if error := next((found for found in effects.diagnostics if found.severity == "error"), None):
             message = f"plugin '{plugin.name}': {error.message}"
             raise ManifestError(message, remedy=error.remedy, file=error.file, line=error.line)
+        warnings += [replace(w, message=f"plugin '{plugin.name}': {w.message}") for w in effects.diagnostics]
+        effects.diagnostics.clear()
     for generated, content in effects.files.items():
         files.generated[os.path.normpath(os.path.join(files.root, folder, generated))] = content
     project = resolve.with_targets(project, tables, files)
@@ -137,7 +140,7 @@ def load(options: Options, files: Files, name: str) -> Workspace:
     workspace.generated = {
         f"{GENERATED}/{generated}": content for generated, content in effects.files.items()
     }
-    workspace.warnings = effects.diagnostics
+    workspace.warnings = warnings
     return workspace
 
 

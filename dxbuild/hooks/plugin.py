@@ -1,17 +1,19 @@
 """One loaded plugin. Each has a pluggy manager of its own, so that every call and error has its name."""
 
 import hashlib
+import inspect
 import os
+import sys
+import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 import msgspec
 import pluggy
 
-from dxbuild.errors import DxbuildError, ManifestError
+from dxbuild.errors import DxbuildError, ManifestError, did_you_mean
 from dxbuild.hooks import loading, specs
-from dxbuild.project.manifest import convert
 from dxbuild.project.model import PluginSettings
 
 _HOOKS = [name for name in vars(specs) if name.startswith("dxbuild_")]
@@ -27,104 +29,127 @@ class Plugin:
         self.options: Any = settings.options
         self._manager = pluggy.PluginManager("dxbuild")
         self._manager.add_hookspecs(specs)
-        self._paths: set[str] = set()
         try:
-            self.code = code or loading.load(settings, tree)
-            self._manager.register(self.code.plugin, self.name)
+            with redirect_stdout(sys.stderr):
+                self.code = code or loading.load(settings, tree)
         except ManifestError:
             raise
         except (Exception, SystemExit) as error:
             raise self._load_error(error, settings, tree) from None
         self._paths = {file.identity for file in map(tree.look, self.code.files) if file}
-        self.hooks = {name for name in _HOOKS if getattr(self._manager.hook, name).get_hookimpls()}
-        self._check_names(settings)
-        if declared := self.call("dxbuild_options", ManifestError):
-            try:
-                with self.blamed(ManifestError, unless=ManifestError):
-                    self.options = _checked_options(declared, settings)
-            except ManifestError as error:
-                raise error if error.file else settings.place.error(error.message, error.remedy) from None
+        # Taken first, because a plugin may keep its own things in `options`.
         content = msgspec.msgpack.encode([self.code.digests, repr(settings.options)])
         self.fingerprint = hashlib.sha256(content).hexdigest()[:24]
+        try:
+            self._set_up(settings)
+        except ManifestError as error:
+            raise error if error.file else settings.place.error(error.message, error.remedy) from None
 
     def call(self, hook: str, failure: type[DxbuildError] = DxbuildError, /, **arguments: Any) -> Any:
         """Call a hook. Whatever it raises becomes a `failure` under this plugin's name."""
         if hook not in self.hooks:
             return None
-        with self.blamed(failure):
+        with self._running(failure):
             return getattr(self._manager.hook, hook)(options=self.options, **arguments)
 
+    def _set_up(self, settings: PluginSettings) -> None:
+        with self._running(ManifestError):
+            for name in dir(self.code.plugin):
+                self._check_hook(name)
+            self._manager.register(self.code.plugin, self.name)
+        self.hooks = {name for name in _HOOKS if getattr(self._manager.hook, name).get_hookimpls()}
+        if not self.hooks:
+            raise ManifestError(
+                f"plugin '{self.name}' has no hooks", remedy="mark them with @dxbuild.hookimpl"
+            )
+        if "dxbuild_options" in self.hooks:
+            from dxbuild.hooks.options import checked_options
+
+            declared = self.call("dxbuild_options", ManifestError)
+            with self._running(ManifestError, unless=ManifestError):
+                self.options = checked_options(declared, settings)
+
     @contextmanager
-    def blamed(self, failure: type[DxbuildError], unless: type[Exception] | tuple[()] = ()) -> Iterator[None]:
+    def _running(
+        self, failure: type[DxbuildError], unless: type[Exception] | tuple[()] = ()
+    ) -> Iterator[None]:
         try:
-            yield
+            # Standard output is for --json.
+            with redirect_stdout(sys.stderr), self.code.surroundings():
+                yield
         except unless:
             raise
-        except (Exception, SystemExit) as error:
-            file, line = _last_frame(error, self._paths)
-            if not isinstance(error, DxbuildError):
-                cause = f"{type(error).__name__}: {error}".removesuffix(": ")
-                raise failure(f"plugin '{self.name}' failed: {cause}", file=file, line=line) from None
-            file, line = (error.file, error.line) if error.file else (None, None)
+        except DxbuildError as error:
+            file, line = error.file and os.fspath(error.file), error.line
+            frames = _frames(error)
+            # A refusal by our API belongs to the line that called it. One that the plugin raised does not.
+            if not file and frames[-1][0] not in self._paths:
+                file, line = _last_in(frames, self._paths)
             message = f"plugin '{self.name}': {error.message}"
             raise failure(message, remedy=error.remedy, file=file, line=line) from None
+        except (Exception, SystemExit) as error:
+            file, line = _last_in(_frames(error), self._paths)
+            raise failure(f"plugin '{self.name}' failed: {_cause(error)}", file=file, line=line) from None
 
-    def _check_names(self, settings: PluginSettings) -> None:
-        """A hook that is misspelt or not marked would silently never run."""
-        plugin = self.code.plugin
-        for name in dir(plugin):
-            marked = self._manager.parse_hookimpl_opts(plugin, name)
-            if (
-                marked is not None
-                and (marked.get("specname") or name) not in _HOOKS
-                and not marked["optionalhook"]
+    def _check_hook(self, name: str) -> None:
+        """Refuse what pluggy would accept and then never run, or run without an argument."""
+        marked = self._manager.parse_hookimpl_opts(self.code.plugin, name)
+        if marked is None:
+            if name in _HOOKS:
+                raise DxbuildError(f"{name} is not marked as a hook", remedy="add @dxbuild.hookimpl")
+            return
+        function, hook = getattr(self.code.plugin, name), marked.get("specname") or name
+        if hook not in _HOOKS:
+            if marked["optionalhook"]:
+                return
+            raise _fault(function, f"there is no hook '{hook}'", did_you_mean(hook, _HOOKS))
+        wraps = marked["wrapper"] or marked["hookwrapper"]
+        if inspect.iscoroutinefunction(function) or (inspect.isgeneratorfunction(function) and not wraps):
+            raise _fault(function, f"{name} is not a plain function", "remove `async` or `yield`")
+        offered = list(inspect.signature(getattr(specs, hook)).parameters)
+        for taken in inspect.signature(function).parameters.values():
+            if taken.name not in offered and taken.default is taken.empty:
+                remedy = f"it may take {', '.join(offered) or 'none'}"
+                raise _fault(function, f"{name} has no argument '{taken.name}'", remedy)
+            if taken.name in offered and (
+                taken.default is not taken.empty or taken.kind == taken.KEYWORD_ONLY
             ):
-                raise settings.place.unknown("hook", name, _HOOKS, f" in plugin '{self.name}'")
-            if marked is None and name in _HOOKS:
-                raise settings.place.error(
-                    f"{name} of plugin '{self.name}' is not marked", "add @dxbuild.hookimpl"
-                )
-        if not self.hooks:
-            raise settings.place.error(
-                f"plugin '{self.name}' has no hooks", "mark them with @dxbuild.hookimpl"
-            )
+                remedy = "make it a plain argument, with no default"
+                raise _fault(function, f"{name} would not be given '{taken.name}'", remedy)
 
     def _load_error(
         self, error: BaseException, settings: PluginSettings, tree: loading.Tree
     ) -> ManifestError:
-        own = tree.look(settings.path) if settings.path else None
-        file, line = _last_frame(error, {own.identity} if own else set())
-        cause = f"{type(error).__name__}: {' '.join(str(error).split())}"
+        frames, own = _frames(error), tree.look(settings.path) if settings.path else None
+        folder = os.path.join(os.path.dirname(own.identity), "") if own else None
+        beside = {
+            path for path, _ in frames if folder and path.startswith(folder) and "-packages" not in path
+        }
+        (file, line), cause = _last_in(frames, beside), _cause(error)
         if isinstance(error, SyntaxError):
             file, line, cause = error.filename, error.lineno, error.msg
         message = f"plugin '{self.name}' cannot be loaded: {cause}"
-        return ManifestError(message, file=file, line=line) if file else settings.place.error(message)
+        remedy = None
+        if isinstance(error, ModuleNotFoundError):
+            remedy = f"install it for {sys.executable}, which runs dxbuild"
+        if file:
+            return ManifestError(message, remedy=remedy, file=file, line=line)
+        return settings.place.error(message, remedy)
 
 
-def _checked_options(declared: Any, settings: PluginSettings) -> Any:
-    import dataclasses
-    import typing
-
-    place, hints = settings.place, typing.get_type_hints(declared, include_extras=True)
-    fields = {field.name: field for field in dataclasses.fields(declared)}
-    for key in settings.options:
-        if key not in fields:
-            raise place.unknown("option", key, list(fields), f" of plugin '{settings.name}'")
-    for key, field in fields.items():
-        if key not in settings.options and field.default is field.default_factory is dataclasses.MISSING:
-            raise place.error(
-                f"plugin '{settings.name}' needs the option '{key}'", f"add a line `{key} = ...`"
-            )
-    return declared(
-        **{key: convert(value, hints[key], place.at(key)) for key, value in settings.options.items()}
-    )
+def _fault(function: Any, message: str, remedy: str | None) -> DxbuildError:
+    code = inspect.unwrap(function).__code__
+    return DxbuildError(message, remedy=remedy, file=code.co_filename, line=code.co_firstlineno)
 
 
-def _last_frame(error: BaseException, paths: set[str]) -> tuple[str | None, int | None]:
-    place: tuple[str | None, int | None] = None, None
-    trace = error.__traceback__
-    while trace:
-        if (path := os.path.realpath(trace.tb_frame.f_code.co_filename)) in paths:
-            place = path, trace.tb_lineno
-        trace = trace.tb_next
-    return place
+def _cause(error: BaseException) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())}".removesuffix(": ")
+
+
+def _frames(error: BaseException) -> list[tuple[str, int]]:
+    walked = traceback.walk_tb(error.__traceback__)
+    return [(os.path.realpath(frame.f_code.co_filename), line) for frame, line in walked]
+
+
+def _last_in(frames: list[tuple[str, int]], paths: set[str]) -> tuple[str | None, int | None]:
+    return next((frame for frame in reversed(frames) if frame[0] in paths), (None, None))

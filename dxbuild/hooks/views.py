@@ -1,4 +1,4 @@
-"""What hooks receive. These classes are public; docs/plugins.md describes them."""
+"""What hooks receive. These classes are public; docs/writing-plugins.md describes them."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -10,6 +10,11 @@ from dxbuild.dxc.diagnostics import Diagnostic
 from dxbuild.dxc.inputs import File, Read
 from dxbuild.errors import DxbuildError
 from dxbuild.project import names
+from dxbuild.project.manifest import convert
+from dxbuild.project.places import Place
+from dxbuild.project.schema import TARGET_TABLES
+
+Path = str | PathLike[str]
 
 
 @dataclass(slots=True)
@@ -22,10 +27,25 @@ class Effects:
     diagnostics: list[Diagnostic] = field(default_factory=list)
     note: str | None = None
 
-    def add_file(self, name: str, content: bytes | str) -> None:
+    def add_file(self, path: Path, content: bytes | str) -> str:
+        name = names.tidy(fspath(path))
         if fault := names.fault_in(name):
             raise DxbuildError(f"cannot emit '{name}': {fault}", remedy="use a name such as 'include/blur.h'")
-        self.files[name] = content.encode() if isinstance(content, str) else bytes(memoryview(content))
+        data = content.encode() if isinstance(content, str) else bytes(memoryview(content))
+        if self.files.setdefault(name, data) != data:
+            raise DxbuildError(
+                f"'{name}' is written twice, with other content", remedy="give each its own name"
+            )
+        return name
+
+    def report(
+        self, severity: str, message: str, file: Path | None, line: int | None, remedy: str | None
+    ) -> None:
+        """Diagnostics are stored with the build's state, so a plugin's values must have the right types."""
+        name, number = fspath(file) if file else None, None if line is None else int(line)
+        self.diagnostics.append(
+            Diagnostic(severity, str(message), name, number, remedy=remedy and str(remedy))
+        )
 
 
 @dataclass(kw_only=True, eq=False)
@@ -33,7 +53,7 @@ class _Context:
     config: str
     _effects: Effects = field(repr=False)
 
-    def read(self, path: str | PathLike[str]) -> bytes:
+    def read(self, path: Path) -> bytes:
         """Return a file's bytes, and run again when it changes. `path` is relative to the manifest."""
         name = names.tidy(fspath(path))
         if name not in self._effects.found:
@@ -43,24 +63,20 @@ class _Context:
         return file.data
 
     def warn(
-        self, message: str, *, file: str | None = None, line: int | None = None, remedy: str | None = None
+        self, message: str, *, file: Path | None = None, line: int | None = None, remedy: str | None = None
     ) -> None:
-        self._effects.diagnostics.append(
-            Diagnostic("warning", str(message), file and fspath(file), line, remedy=remedy)
-        )
+        self._effects.report("warning", message, file, line, remedy)
 
     def error(
-        self, message: str, *, file: str | None = None, line: int | None = None, remedy: str | None = None
+        self, message: str, *, file: Path | None = None, line: int | None = None, remedy: str | None = None
     ) -> None:
         """Report an error and go on. Nothing of this step will be published."""
-        self._effects.diagnostics.append(
-            Diagnostic("error", str(message), file and fspath(file), line, remedy=remedy)
-        )
+        self._effects.report("error", message, file, line, remedy)
 
 
 @dataclass(kw_only=True, eq=False)
 class _Emitter(_Context):
-    def emit(self, path: str, content: bytes | str) -> None:
+    def emit(self, path: Path, content: bytes | str) -> None:
         """Write a file in the config's output folder. It is kept up to date and cleaned like any output."""
         self._effects.add_file(path, content)
 
@@ -81,6 +97,8 @@ class _Shader:
 @dataclass(kw_only=True, eq=False)
 class Step(_Shader, _Emitter):
     """One variant of one target, on its way to its output."""
+
+    compiled: bytes = field(repr=False)  # as DXC gave it, before the root signature and all plugins
 
     def note(self, value: Any) -> None:
         """Keep a JSON value for this plugin's `dxbuild_collect`, also in builds that skip this step."""
@@ -116,28 +134,27 @@ class Project(_Context):
     @property
     def targets(self) -> dict[str, dict[str, Any]]:
         """The tables by name, as written. Changes to a table take effect."""
-        return {name: table for kind in _KINDS for name, table in self._tables.get(kind, {}).items()}
+        return {name: table for kind in TARGET_TABLES for name, table in self._tables.get(kind, {}).items()}
 
     def add_target(self, kind: str, name: str, /, **keys: Any) -> None:
         """Add the table `[kind.name]`."""
-        if kind not in _KINDS:
-            raise DxbuildError(f"'{kind}' is not a kind of target", remedy=f"use one of {', '.join(_KINDS)}")
-        if any(name in self._tables.get(other, ()) for other in _KINDS):
+        if kind not in TARGET_TABLES:
+            raise DxbuildError(
+                f"'{kind}' is not a kind of target", remedy=f"use one of {', '.join(TARGET_TABLES)}"
+            )
+        if any(name in self._tables.get(other, ()) for other in TARGET_TABLES):
             raise DxbuildError(f"there is already a target '{name}'")
+        convert(keys, TARGET_TABLES[kind], Place(keys=(kind, name)))
         self._tables.setdefault(kind, {})[name] = keys
 
     def remove_target(self, name: str) -> None:
-        if not [self._tables[kind].pop(name) for kind in _KINDS if name in self._tables.get(kind, ())]:
+        if not [self._tables[kind].pop(name) for kind in TARGET_TABLES if name in self._tables.get(kind, ())]:
             raise DxbuildError(f"there is no target '{name}' to remove")
 
     def glob(self, pattern: str) -> list[str]:
         """Return the files that match, relative to the manifest, and configure again when they change."""
         return list(self._glob(names.tidy(pattern)))
 
-    def generate(self, name: str, content: bytes | str) -> str:
+    def generate(self, name: Path, content: bytes | str) -> str:
         """Write a source or header that every target can `#include "name"`. Return its path for `source`."""
-        self._effects.add_file(name, content)
-        return f"{self._generated_folder}/{name}"
-
-
-_KINDS = ("shader", "library", "link", "rootsig")
+        return f"{self._generated_folder}/{self._effects.add_file(name, content)}"
