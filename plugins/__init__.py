@@ -1,3 +1,3 @@
 """First-party plugins. They use only dxbuild's public API, so each is also an example."""
 
-NAMES = ("hash", "header", "sign")
+NAMES = ("budget", "hash", "header", "pack", "reflect", "sign", "strip")

@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -25,6 +26,16 @@ def identifier(text: str) -> str:
     name = re.sub(r"_*\W[\W_]*", "_", text, flags=re.A)
     name = f"n{name}" if not name or name[0].isdigit() else name
     return f"{name}_" if name in _RESERVED else name
+
+
+def identifiers(texts: Sequence[str], taken: Sequence[str] = ()) -> dict[str, str]:
+    """Give each of `texts` an identifier of its own. One that is valid as it stands keeps its name."""
+    names = {text: identifier(text) for text in texts}
+    uses = Counter(names.values())
+    return {
+        text: tagged(name, text) if name in taken or (uses[name] > 1 and name != text) else name
+        for text, name in names.items()
+    }
 
 
 def tagged(name: str, origin: str) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import dxbuild
 
 SHADER_FIELDS = ("path", "stem", "target", "format")
+TARGET_FIELDS = ("stem", "target")
 _FIELD = re.compile(r"\{([^{}]*)\}")
 
 
@@ -28,3 +29,12 @@ def fill(template: str, shader: dxbuild.Step | dxbuild.BuiltShader) -> str:
         "format": shader.format,
     }
     return posixpath.normpath(_FIELD.sub(lambda found: values[found[1]], template).replace("\\", "/"))
+
+
+def noted_by_target(build: dxbuild.Build) -> dict[str, list[dxbuild.BuiltShader]]:
+    """Group the shaders that have a note, for files that belong to a whole target."""
+    by_target: dict[str, list[dxbuild.BuiltShader]] = {}
+    for shader in build.shaders:
+        if shader.note:
+            by_target.setdefault(shader.target, []).append(shader)
+    return by_target

@@ -20,7 +20,7 @@ class Options:
 
     def __post_init__(self) -> None:
         _paths.check("output", self.output)
-        _paths.check("lookup", self.lookup, ["target", "stem"])
+        _paths.check("lookup", self.lookup, _paths.TARGET_FIELDS)
 
 
 @dxbuild.hookimpl
@@ -46,10 +46,7 @@ def dxbuild_output_ready(data: bytes, step: dxbuild.Step, options: Options) -> N
 
 @dxbuild.hookimpl
 def dxbuild_collect(build: dxbuild.Build, options: Options) -> None:
-    by_target: dict[str, list[dxbuild.BuiltShader]] = {}
-    for shader in build.shaders:
-        if shader.note:
-            by_target.setdefault(shader.target, []).append(shader)
+    by_target = _paths.noted_by_target(build)
     arrays = Counter(shader.note["array"] for shaders in by_target.values() for shader in shaders)
     for shader in (shader for shaders in by_target.values() for shader in shaders):
         if shader.variable is None and arrays[shader.note["array"]] > 1:
@@ -58,13 +55,10 @@ def dxbuild_collect(build: dxbuild.Build, options: Options) -> None:
                 remedy=f"rename '{shader.target}', or set its `variable`",
             )
             return
-    if not options.lookup:
-        return
-    prefixes = Counter(map(_c.identifier, by_target))
-    for target, shaders in by_target.items():
-        prefix, path = _c.identifier(target), _paths.fill(options.lookup, shaders[0])
-        prefix = _c.tagged(prefix, target) if prefixes[prefix] > 1 and prefix != target else prefix
-        build.emit(path, _lookup(path, prefix.strip("_") or _c.tagged("n", target), shaders, arrays))
+    finders = _c.identifiers([f"{target}_find" for target in by_target])
+    for target, shaders in by_target.items() if options.lookup else ():
+        path = _paths.fill(options.lookup, shaders[0])
+        build.emit(path, _lookup(path, finders[f"{target}_find"], shaders, arrays))
 
 
 def _array_name(step: dxbuild.Step) -> str:
@@ -74,7 +68,7 @@ def _array_name(step: dxbuild.Step) -> str:
     return name if name == wanted else _c.tagged(name, wanted)
 
 
-def _lookup(path: str, prefix: str, shaders: list[dxbuild.BuiltShader], arrays: Counter[str]) -> str:
+def _lookup(path: str, finder: str, shaders: list[dxbuild.BuiltShader], arrays: Counter[str]) -> str:
     lines = [f"#ifndef {_c.guard(path)}", f"#define {_c.guard(path)}", _c.source("dxbuild_lookup.h")]
     tables: dict[str, list[tuple[int, str, str]]] = {}
     for shader in shaders:
@@ -88,12 +82,12 @@ def _lookup(path: str, prefix: str, shaders: list[dxbuild.BuiltShader], arrays: 
         key = _c.variant_key(shader.variant)
         tables.setdefault("_spirv" * (shader.format == "spirv"), []).append((_c.hash_words(key), key, array))
     for suffix, rows in tables.items():
-        table = f"{prefix}_shaders{suffix}"
+        table = f"{finder}{suffix}_table"
         lines += [
             f"\nstatic const dxbuild_shader {table}[] = {{",
             *(f"    {{{a}, sizeof {a}, {_c.string(key)}, {hash:#010x}u}}," for hash, key, a in sorted(rows)),
             "};",
-            f"static inline const dxbuild_shader *{prefix}_find{suffix}(const char *variant) {{",
+            f"static inline const dxbuild_shader *{finder}{suffix}(const char *variant) {{",
             f"    return dxbuild_lookup({table}, {len(rows)}, variant);",
             "}",
         ]

@@ -64,7 +64,7 @@ def test_lookup_finds_each_variant_whatever_the_names(project, compiler):
     )
     project.add('[plugin.header]\noutput = "bytes/{path}.h"\nlookup = "include/{target}.h"')
     outputs = project.build().outputs
-    hyphenated = re.search(r"\*(a_b_\w+_find)\(", project.read("include/a-b.h").decode())[1]
+    hyphenated = re.search(r"\*(a_b_find_\w+)\(", project.read("include/a-b.h").decode())[1]
     finders = {"a-b": hyphenated, "a_b": "a_b_find", "2d": "n2d_find"}
     calls = ""
     for output in outputs:

@@ -1,0 +1,135 @@
+"""Write each shader's reflection as JSON, and each target's constant buffers as C++ structs."""
+
+import base64
+import zlib
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import msgspec
+
+import dxbuild
+from dxbuild.container import Container
+
+from . import _c, _paths
+
+if TYPE_CHECKING:
+    from dxbuild.container.reflection import Member, Reflection
+
+
+@dataclass
+class Options:
+    output: str = "{path}.json"  # "" for none
+    structs: str = "{target}.buffers.h"  # "" for none
+    namespace: str = "shaders"
+
+    def __post_init__(self) -> None:
+        _paths.check("output", self.output)
+        _paths.check("structs", self.structs, _paths.TARGET_FIELDS)
+        if any(_c.identifier(word) != word for word in self.namespace.split("::")):
+            raise dxbuild.DxbuildError(
+                f"'{self.namespace}' cannot be a C++ namespace", remedy="use game::gpu"
+            )
+
+
+@dxbuild.hookimpl
+def dxbuild_options() -> type:
+    return Options
+
+
+@dxbuild.hookimpl
+def dxbuild_output_ready(data: bytes, step: dxbuild.Step, options: Options) -> None:
+    if step.format != "dxil" or step.kind == "rootsig":
+        return
+    reflection = _reflect(Container.parse(data), Container.parse(step.compiled))
+    if not reflection.complete:
+        step.warn(
+            f"'{step.target}' lacks {', '.join(reflection.missing)}",
+            remedy="if it is built with -Qstrip_reflect, use [plugin.strip] instead",
+        )
+    if options.output:
+        step.emit(
+            _paths.fill(options.output, step), msgspec.json.format(msgspec.json.encode(reflection)) + b"\n"
+        )
+    if options.structs:
+        buffers = [each for each in reflection.bindings if each.kind == "CBuffer" and each.name]
+        layouts = {each.name: each.layout for each in buffers if each.layout and each.layout.members}
+        for layout in layouts.values():
+            _forget_use(layout.members or ())
+        # Every variant's note is loaded by every build that has work to do.
+        step.note(base64.b64encode(zlib.compress(msgspec.json.encode(layouts))).decode())
+
+
+@dxbuild.hookimpl
+def dxbuild_collect(build: dxbuild.Build, options: Options) -> None:
+    by_target = _paths.noted_by_target(build)
+    for target, name in _c.identifiers(list(by_target)).items():
+        path, namespaces = (
+            _paths.fill(options.structs, by_target[target][0]),
+            [*options.namespace.split("::"), name],
+        )
+        lines = [
+            f"#ifndef {_c.guard(path)}",
+            f"#define {_c.guard(path)}",
+            _c.source("dxbuild_buffers.h"),
+            "#pragma pack(push, 1)",
+            " ".join(f"namespace {each} {{" for each in namespaces),
+            *_declarations(by_target[target]),
+            "}" * len(namespaces),
+            "#pragma pack(pop)",
+            "#endif\n",
+        ]
+        build.emit(path, _c.BANNER + "\n".join(lines))
+
+
+def _reflect(final: Container, compiled: Container) -> "Reflection":
+    """Whatever a plugin has stripped is taken from DXC's own bytes, unless the program has changed too."""
+    from dxbuild.container.reflection import reflect
+
+    if final["DXIL"] == compiled["DXIL"]:
+        final.update(
+            {name: compiled[name] for name in ("STAT", "ILDB") if name in compiled and name not in final}
+        )
+    return reflect(final)
+
+
+def _forget_use(members: "tuple[Member, ...]") -> None:
+    """Variants that read different members still have the same layout."""
+    for member in members:
+        member.used = None
+
+
+def _declarations(shaders: list[dxbuild.BuiltShader]) -> list[str]:
+    """A buffer that differs between variants has no plain name, so that no code takes the wrong one."""
+    from dxbuild.container.reflection import Layout
+
+    from . import _structs
+
+    layouts: dict[str, list[Layout]] = {}
+    numbers: dict[str, dict[str, int]] = {}  # for each distinct note, which layout each buffer has
+    for note in dict.fromkeys(shader.note for shader in shaders):
+        numbers[note] = {}
+        decoded = msgspec.json.decode(zlib.decompress(base64.b64decode(note)), type=dict[str, Layout])
+        for buffer, layout in decoded.items():
+            if layout not in (known := layouts.setdefault(buffer, [])):
+                known.append(layout)
+            numbers[note][buffer] = known.index(layout)
+    plain = {
+        buffer: buffer.lstrip("$") if buffer.lstrip("$") not in layouts else buffer for buffer in layouts
+    }
+    names = _c.identifiers(list(plain.values()), taken=["layouts", "variants", "matches", "Mine"])
+    lines = []
+    for buffer, known in layouts.items():
+        for number, layout in enumerate(known):
+            declared = _structs.declare(names[plain[buffer]], buffer, layout)
+            nested = [f"namespace layouts {{ namespace n{number} {{", *declared, "}}"]
+            lines += ["", *(nested if len(known) > 1 else declared)]
+    if varying := {buffer: names[plain[buffer]] for buffer, known in layouts.items() if len(known) > 1}:
+        keys = [_c.variant_key(shader.variant) or "base" for shader in shaders]
+        spaces = _c.identifiers(keys)
+        lines += ["", "namespace variants {"]
+        for shader, key in zip(shaders, keys, strict=True):
+            own = [(varying[buffer], n) for buffer, n in numbers[shader.note].items() if buffer in varying]
+            aliases = " ".join(f"using layouts::n{number}::{name};" for name, number in own)
+            lines.append(f"namespace {spaces[key]} {{ {aliases} }}")
+        lines.append("}")
+    return lines

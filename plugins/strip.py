@@ -1,0 +1,48 @@
+"""Remove the parts that a shipped game does not need, and keep them beside the output on request."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import dxbuild
+from dxbuild.container import Container, edit, sign
+
+from . import _paths
+
+Kind = Literal["debug", "reflection", "root-signature", "private"]
+_EXTENSIONS = {"debug": "debug", "reflection": "refl", "root-signature": "rootsig", "private": "priv"}
+
+
+@dataclass
+class Options:
+    parts: list[Kind] = field(default_factory=lambda: ["debug", "reflection"])
+    keep: bool = False
+    output: str = "{path}"  # of the kept files, without their extensions
+
+    def __post_init__(self) -> None:
+        _paths.check("output", self.output)
+
+
+@dxbuild.hookimpl
+def dxbuild_options() -> type:
+    return Options
+
+
+@dxbuild.hookimpl
+def dxbuild_container_built(container: Container, step: dxbuild.Step, options: Options) -> None:
+    if step.kind == "rootsig":
+        return
+    for kind in options.parts:
+        before = container.copy()
+        if (removed := edit.strip(container, [kind])) and options.keep:
+            step.emit(
+                f"{_paths.fill(options.output, step)}.{_EXTENSIONS[kind]}", _kept(kind, before, removed)
+            )
+
+
+def _kept(kind: Kind, whole: Container, removed: list[str]) -> bytes:
+    """Return the parts in the form that DXC's own tools read."""
+    if kind == "private":
+        return whole["PRIV"]
+    beside = {"debug": ("ILDN", "HASH"), "reflection": ("RDAT",)}.get(kind, ())
+    data = Container(part for part in whole.parts if part.name in (*removed, *beside)).to_bytes()
+    return sign(data) if kind == "root-signature" else data
