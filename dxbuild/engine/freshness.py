@@ -82,6 +82,7 @@ class Judge:
                 target.kind,
                 target.variable,
                 target.debug_folder,
+                target.intermediate,
                 target.name in self._workspace.plan.used,
             )
             lines.append(f"the target's name or use\t{seen!r}{list(target.axes)!r}")

@@ -67,11 +67,12 @@ class Run:
     def update(self, steps: Sequence[Step], window: int, tick: Callable[[], None]) -> None:
         """Bring `steps` up to date. What they need is among them, before them, or already `good`."""
         pending: dict[str, Step] = {}
+        uploads = self._producer.uploads
         for step in steps:
             self.good.discard(step.name)
             if (step.libraries or step.rootsig) and not all(need.name in self.good for need in step.needs):
                 pending[step.name] = step
-            elif self._judge.is_fresh(step):
+            elif self._judge.is_fresh(step) and not uploads:
                 self._keep(step)
             else:
                 pending[step.name] = step
@@ -102,8 +103,10 @@ class Run:
         try:
             if not all(need.name in self.good for need in step.needs):
                 return
-            if not (step.needs and self._judge.is_fresh(step)):
+            if not self._judge.is_fresh(step):
                 yield from self._make(step, urgency)
+            elif self._producer.uploads:
+                yield from self._produce(step, urgency)  # which offers it to the shared cache
             self._keep(step)
         except (StepFailed, DxbuildError) as error:
             self._fail(step.name, error)
@@ -112,20 +115,25 @@ class Run:
         finally:
             self.done += 1
 
-    def _make(self, step: Step, urgency: float) -> Task[None]:
+    def _produce(self, step: Step, urgency: float) -> Task[Made]:
         target, producer = step.target, self._producer
-        needs = tuple(self.state.records[need.name].product for need in step.needs)
         if target.kind == "link":
             libraries = [
                 Library(lib.target.name, lib.target.source, self._product(lib)) for lib in step.libraries
             ]
-            made = yield from producer.link(step, libraries, needs[: len(libraries)], urgency)
+            digests = tuple(self.state.records[lib.name].product for lib in step.libraries)
+            made = yield from producer.link(step, libraries, digests, urgency)
         else:
             made = (
                 producer.prebuilt(step) if target.prebuilt else (yield from producer.compile(step, urgency))
             )
         if made.ran:
             self.ran[step.name] = made.result.seconds
+        return made
+
+    def _make(self, step: Step, urgency: float) -> Task[None]:
+        needs = tuple(self.state.records[need.name].product for need in step.needs)
+        made = yield from self._produce(step, urgency)
         try:
             yield from self._finish(step, made, needs, urgency)
         except (StepFailed, DxbuildError) as error:
@@ -138,7 +146,8 @@ class Run:
         validate = partial(self._producer.complaint, step, urgency=urgency)
         root_signature = self._product(step.rootsig) if step.rootsig else None
         data, extras = yield from finish(workspace, step, result.data, root_signature, validate)
-        files = [(workspace.project.folder + step.name, data)]
+        folder = f"{workspace.state}/intermediate/" if step.target.intermediate else workspace.project.folder
+        files = [(folder + step.name, data)]
         if step.target.name in workspace.plan.used and step.format == "dxil":
             files.append((publisher.product_name(step), result.data))
         if result.link_map:
@@ -160,7 +169,9 @@ class Run:
             seconds=result.seconds,
             reads_clock=made.reads_clock,
         )
-        pdb = publisher.pdb(step.target.debug_folder, result.pdb_name, result.pdb) if result.pdb else None
+        pdb = None
+        if result.pdb and step.target.debug_folder is not None:
+            pdb = publisher.pdb(step.target.debug_folder, result.pdb_name, result.pdb)
         publisher.publish(record, files, pdb)
 
     def _intern(self, inputs: Inputs) -> bytes:

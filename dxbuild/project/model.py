@@ -31,7 +31,8 @@ class Target(Struct, frozen=True, kw_only=True):
     rootsig: str | None = None
     output: str = "{name}{variant}{ext}"
     variable: str | None = None
-    debug_folder: str = ""  # where PDBs go, within the config's folder
+    debug_folder: str | None = ""  # where PDBs go, within the config's folder; None writes none
+    intermediate: bool = False  # the output is for plugins alone, and stays in the state folder
     place: Place = Place()
 
     @property
