@@ -1,14 +1,14 @@
 """Results by content: what DXC made, found again by what went into it.
 
-direct key (compiler, command, source)  ->  up to 16 pairs of input set and result
+direct key (compiler, command, source)  ->  up to 16 candidates: an input set and its result
 text key (compiler, effective text)     ->  a result
 link key (compiler, request, libraries) ->  a result
 SHA-256                                 ->  the bytes of an object, a PDB, a link map or an input set
 """
 
 import hashlib
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -18,8 +18,8 @@ from dxbuild.dxc.inputs import Inputs
 from dxbuild.engine.schedule import Task
 from dxbuild.engine.store import Store
 
-VERSION = 1  # raise it when a stored shape changes, or what dxbuild makes of the same inputs
-_CANDIDATES = 16
+VERSION = 2  # raise it when a stored shape changes, or what dxbuild makes of the same inputs
+MOST_CANDIDATES = 16
 
 
 class Result(Struct, frozen=True, array_like=True):
@@ -33,10 +33,29 @@ class Result(Struct, frozen=True, array_like=True):
     anchors: tuple[Anchor, ...] | None = None
     seconds: float = 0.0
 
+    @property
+    def parts(self) -> tuple[bytes, bytes, bytes]:
+        return self.data, self.pdb, self.link_map
 
-_Candidates = list[tuple[bytes, Result]]
+
+class Candidate(Struct, frozen=True, array_like=True):
+    inputs: bytes  # the digest of an input set
+    stored: Result
+    text_key: bytes = (
+        b""  # where the same result is, for a compile whose files differ but whose text does not
+    )
+
+
+class Hit(NamedTuple):
+    inputs: Inputs
+    result: Result
+    candidate: Candidate
+
+
+Candidates = list[Candidate]
+Holds = Callable[[bytes, Inputs], bool]
 _DECODERS: dict[Any, Callable[[bytes], Any]] = {
-    kind: msgspec.msgpack.Decoder(kind).decode for kind in (Result, _Candidates, Inputs)
+    kind: msgspec.msgpack.Decoder(kind).decode for kind in (Result, Candidates, Inputs)
 }
 
 
@@ -45,51 +64,74 @@ def key_of(*parts: object) -> bytes:
 
 
 class Cache:
+    """The local cache, for one build. `remote.cache` puts a shared one behind it."""
+
     def __init__(self, store: Store) -> None:
         self.store = store
         self._stored: set[bytes] = set()
         self._input_sets: dict[bytes, Inputs] = {}
 
+    @property
+    def uploads(self) -> bool:
+        """Whether it wants the results of steps that are already up to date, too."""
+        return False
+
+    @property
+    def rests(self) -> bool:
+        """Whether the next build of a watch should leave the shared cache alone."""
+        return False
+
     def get(self, key: bytes) -> Task[Result | None]:
-        stored = _decoded(self.store.get(key), Result)
-        return stored and (yield from self._whole(stored))
+        return (yield from self._whole(decoded(self.store.get(key), Result)))
 
     def put(self, key: bytes, result: Result) -> None:
         self.store.put(key, msgspec.msgpack.encode(self._stored_form(result)))
 
-    def get_direct(
-        self, key: bytes, holds: Callable[[bytes, Inputs], bool]
-    ) -> Task[tuple[Inputs, Result] | None]:
+    def get_direct(self, key: bytes, holds: Holds) -> Task[Hit | None]:
         """Return the result whose inputs are the files of today."""
-        for id, stored in _decoded(self.store.get(key), _Candidates) or ():
-            inputs = self._input_sets.get(id) or _decoded((yield from self._blob(id)), Inputs)
+        return (yield from self._match(decoded(self.store.get(key), Candidates) or [], holds))
+
+    def put_direct(self, key: bytes, inputs: Inputs, result: Result, text_key: bytes = b"") -> None:
+        self._add(key, inputs, result, text_key)
+
+    def drain(self, tick: Callable[[], None]) -> None:
+        """Wait for uploads, calling `tick` meanwhile."""
+
+    def close(self) -> list[Diagnostic]:
+        """Drop what is under way, and return the warnings for the build's report."""
+        return []
+
+    def _add(self, key: bytes, inputs: Inputs, result: Result, text_key: bytes) -> Candidate:
+        new = Candidate(self._put_blob(msgspec.msgpack.encode(inputs)), self._stored_form(result), text_key)
+        self.store.put(key, msgspec.msgpack.encode(merged(new, decoded(self.store.get(key), Candidates))))
+        return new
+
+    def _match(self, candidates: Candidates, holds: Holds) -> Task[Hit | None]:
+        for candidate in candidates:
+            id = candidate.inputs
+            inputs = self._input_sets.get(id) or decoded((yield from self._blobs([id]))[0], Inputs)
             if inputs and holds(id, self._input_sets.setdefault(id, inputs)):
-                result = yield from self._whole(stored)
-                return result and (inputs, result)
+                result = yield from self._whole(candidate.stored)
+                return Hit(inputs, result, candidate) if result else None
         return None
 
-    def put_direct(self, key: bytes, inputs: Inputs, result: Result) -> None:
-        id = self._put_blob(msgspec.msgpack.encode(inputs))
-        others = [pair for pair in _decoded(self.store.get(key), _Candidates) or () if pair[0] != id]
-        self.store.put(key, msgspec.msgpack.encode([(id, self._stored_form(result)), *others][:_CANDIDATES]))
-
-    def _whole(self, stored: Result) -> Task[Result | None]:
-        parts = {}
-        for field in ("data", "pdb", "link_map"):
-            if digest := getattr(stored, field):
-                parts[field] = yield from self._blob(digest)
-        return (
-            None
-            if not parts.get("data") or None in parts.values()
-            else msgspec.structs.replace(stored, **parts)
-        )
+    def _whole(self, stored: Result | None) -> Task[Result | None]:
+        if stored is None:
+            return None
+        data, pdb, link_map = yield from self._blobs(stored.parts)
+        if not data or pdb is None or link_map is None:
+            return None
+        return msgspec.structs.replace(stored, data=data, pdb=pdb, link_map=link_map)
 
     def _stored_form(self, result: Result) -> Result:
-        digests = {field: self._put_blob(getattr(result, field)) for field in ("data", "pdb", "link_map")}
-        return msgspec.structs.replace(result, **digests)
+        data, pdb, link_map = map(self._put_blob, result.parts)
+        return msgspec.structs.replace(result, data=data, pdb=pdb, link_map=link_map)
 
-    def _blob(self, digest: bytes) -> Task[bytes | None]:
+    def _blobs(self, digests: Sequence[bytes]) -> Task[list[bytes | None]]:
         yield from ()
+        return [digest and self._blob(digest) for digest in digests]
+
+    def _blob(self, digest: bytes) -> bytes | None:
         data = self.store.get(digest)
         if data is None or hashlib.sha256(data).digest() != digest:
             return None
@@ -104,8 +146,13 @@ class Cache:
         return digest
 
 
-def _decoded(data: bytes | None, kind: Any) -> Any:
+def merged(new: Candidate, old: Candidates | None) -> Candidates:
+    return [new, *(other for other in old or () if other.inputs != new.inputs)][:MOST_CANDIDATES]
+
+
+def decoded(data: bytes | None, kind: Any) -> Any:
+    """Return None for what is not a `kind`."""
     try:
-        return data and _DECODERS[kind](data)
-    except (msgspec.DecodeError, RecursionError):
+        return _DECODERS[kind](data) if data else None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None

@@ -52,6 +52,10 @@ class Producer:
         self._flights: dict[bytes, Future[jobs.Fault | None]] = {}
         self._faults: dict[bytes, jobs.Fault] = {}
 
+    @property
+    def uploads(self) -> bool:
+        return self._cache.uploads
+
     def compile(self, step: Step, urgency: float) -> Task[Made]:
         target, source, command = step.target, step.target.source or "", self._judge.commands.text(step)
         tools = self._toolchain.digest, target.exports and self._judge.own_code
@@ -60,12 +64,11 @@ class Producer:
                 key_of(tools, command, file.digest), self._judge.inputs.holds
             )
             if hit:
-                return Made(hit[1], hit[0])
+                return Made(hit.result, hit.inputs)
         arguments = self._judge.commands.arguments(step)
         scanned: jobs.Scanned = yield from self._ask(step, jobs.Scan(source, arguments), urgency)
         job = jobs.Compile(source, arguments, target.exports, scanned)
-        if scanned.key:
-            key = key_of(tools, scanned.key, target.exports)
+        if key := scanned.key and key_of(tools, scanned.key, target.exports):
             made = yield from self._once(
                 step,
                 key,
@@ -75,7 +78,8 @@ class Producer:
         else:
             made = yield from self._compile(step, job, None, urgency)
         if not made.reads_clock:
-            self._cache.put_direct(key_of(tools, command, made.inputs[0].digest), made.inputs, made.result)
+            direct = key_of(tools, command, made.inputs[0].digest)
+            self._cache.put_direct(direct, made.inputs, made.result, key)
         return made
 
     def link(

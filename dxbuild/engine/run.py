@@ -47,6 +47,7 @@ class Run:
         self.stopped = False
         self.unsteady = False  # a step saw other bytes than this build did: a file was saved meanwhile
         self._outputs, self._judge, self._producer, self._fail_fast = outputs, judge, producer, fail_fast
+        self._uploads = producer.uploads
         self._collectors = [plugin for plugin in workspace.plugins if "dxbuild_collect" in plugin.hooks]
 
     def prepare(self) -> None:
@@ -67,12 +68,11 @@ class Run:
     def update(self, steps: Sequence[Step], window: int, tick: Callable[[], None]) -> None:
         """Bring `steps` up to date. What they need is among them, before them, or already `good`."""
         pending: dict[str, Step] = {}
-        uploads = self._producer.uploads
         for step in steps:
             self.good.discard(step.name)
             if (step.libraries or step.rootsig) and not all(need.name in self.good for need in step.needs):
                 pending[step.name] = step
-            elif self._judge.is_fresh(step) and not uploads:
+            elif self._judge.is_fresh(step) and not self._uploads:
                 self._keep(step)
             else:
                 pending[step.name] = step
@@ -103,7 +103,7 @@ class Run:
         try:
             if not all(need.name in self.good for need in step.needs):
                 return
-            if not self._judge.is_fresh(step):
+            if not ((step.needs or self._uploads) and self._judge.is_fresh(step)):
                 yield from self._make(step, urgency)
             elif self._producer.uploads:
                 yield from self._produce(step, urgency)  # which offers it to the shared cache

@@ -4,7 +4,7 @@ import itertools
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple, Self
 
 from dxbuild.dxc.diagnostics import Diagnostic
@@ -15,7 +15,7 @@ from dxbuild.engine.home import cache_folder
 from dxbuild.engine.lock import turn
 from dxbuild.engine.options import Options
 from dxbuild.engine.outputs import Outputs, cannot_write
-from dxbuild.engine.pool import Pool
+from dxbuild.engine.pool import Executor, Pool
 from dxbuild.engine.produce import Producer
 from dxbuild.engine.run import Run, Stop
 from dxbuild.engine.state import State
@@ -70,6 +70,8 @@ class Session:
         self.run: Run | None = None  # the latest
         self.interrupted = False
         self._compiler: str | None = None
+        self._shared: Cache | None = None
+        self._troubles: list[Diagnostic] = []  # with the shared cache or the cluster, in the latest build
         self._saved = 0.0
 
     def __enter__(self) -> Self:
@@ -88,9 +90,9 @@ class Session:
             memory = self.memory = (earlier and self.memory) or recall(
                 workspace, self.options.dxc, self.store
             )
-            with self._new_run(memory) as run:
+            with ExitStack() as endings, self._new_run(memory, endings) as run:
                 self._bring_up_to_date(run, memory, needed, earlier, changed or set())
-        warnings = list(workspace.warnings)
+        warnings = [*workspace.warnings, *self._troubles]
         if self.store.trouble:
             message = f"the cache in '{self.store.folder}' cannot be used: {self.store.trouble}"
             warnings.append(
@@ -110,7 +112,7 @@ class Session:
         if not (self.run and self.memory) or self.run.failures or self.run.stopped or self.store.trouble:
             return None
         workspace, _, state, outputs, judge = self.memory
-        if any(
+        if self._troubles or any(
             plugin.hooks & {"dxbuild_configure", "dxbuild_keep_variant", "dxbuild_build_finished"}
             for plugin in workspace.plugins
         ):
@@ -138,6 +140,28 @@ class Session:
             return Pool(self.options.job_count, self.options.timeout, slot=slot_of(os.environ["MAKEFLAGS"]))
         return Pool(self.options.job_count, self.options.timeout)
 
+    def _new_cache(self, endings: ExitStack) -> Cache:
+        address = os.environ.get("DXBUILD_REMOTE_CACHE", "").strip()
+        if not (address or self.options.cache_upload) or (self._shared and self._shared.rests):
+            return Cache(self.store)
+        from dxbuild.engine.remote.cache import SharedCache
+
+        cache = self._shared = SharedCache(self.store, address, self.options.cache_upload)
+        endings.callback(lambda: self._troubles.extend(cache.close()))
+        return cache
+
+    def _new_executor(self, toolchain: Toolchain, setup: jobs.Setup, endings: ExitStack) -> Executor:
+        self.pool.begin(setup)
+        if not self.options.cluster:
+            return self.pool
+        from dxbuild.engine.cluster.executor import Cluster
+
+        cluster = Cluster(self.options.cluster, self.pool, toolchain, self.options.timeout)
+        endings.callback(lambda: self._troubles.extend(cluster.warnings()))
+        endings.callback(cluster.close)
+        cluster.begin(setup)
+        return cluster
+
     def _remembers(self, workspace: Workspace) -> bool:
         memory = self.memory
         return bool(
@@ -148,24 +172,27 @@ class Session:
         )
 
     @contextmanager
-    def _new_run(self, memory: Memory) -> Iterator[Run]:
+    def _new_run(self, memory: Memory, endings: ExitStack) -> Iterator[Run]:
         workspace, toolchain, state, outputs, judge = memory
         if self._compiler not in (None, toolchain.digest):
             self.pool.close()
             self.pool = self._new_pool()
         self._compiler = toolchain.digest
         root, limit = workspace.project.root, self.options.max_memory
-        self.pool.begin(jobs.Setup(toolchain.library, toolchain.validator, root, limit, next(_BUILDS)))
-        producer = Producer(workspace.files, toolchain, judge, Cache(self.store), self.pool)
+        setup = jobs.Setup(toolchain.library, toolchain.validator, root, limit, next(_BUILDS))
+        self._troubles, cache = [], self._new_cache(endings)
+        self._executor = self._new_executor(toolchain, setup, endings)
+        producer = Producer(workspace.files, toolchain, judge, cache, self._executor)
         run = self.run = Run(workspace, state, outputs, judge, producer, self.options.fail_fast)
         try:
             yield run
+            cache.drain(lambda: self.listener.progress(run))
         except Stop:
             run.stopped = True
         except KeyboardInterrupt:
             run.stopped = self.interrupted = True
         finally:
-            self.pool.cancel()
+            self._executor.cancel()
             self.store.settle()
             state.learn(workspace.files.learnt)
             workspace.files.learnt.clear()
@@ -181,7 +208,7 @@ class Session:
         self, run: Run, memory: Memory, needed: Sequence[Step], earlier: Run | None, changed: set[str]
     ) -> None:
         workspace, _, state, _, judge = memory
-        window, tick = 512 + 16 * self.pool.size, self._ticker(run, state)
+        window, tick = 512 + 16 * self._executor.size, self._ticker(run, state)
         stale = judge.inputs.forget(changed)
         run.prepare()
         if earlier:
