@@ -1,0 +1,5 @@
+import sys
+
+from dxbuild.cli.shadermake import main
+
+sys.exit(main())

@@ -1,0 +1,95 @@
+"""Check ShaderMake's command line, build, and print the result."""
+
+import os
+import shutil
+import sys
+import time
+
+from dxbuild.cli import quick, results
+from dxbuild.cli.dispatch import INTERRUPTED
+from dxbuild.cli.messages import Printer, table
+from dxbuild.cli.progress import Progress
+from dxbuild.cli.shadermake.workspace import KINDS, make_workspace
+from dxbuild.engine.files import Files
+from dxbuild.engine.folders import real_path
+from dxbuild.engine.options import Options
+from dxbuild.engine.session import Session
+from dxbuild.errors import DxbuildError, ToolchainError, UsageError
+from dxbuild.project.importers.files import name_in
+from dxbuild.project.importers.shadermake.compiles import Config
+from dxbuild.project.importers.shadermake.options import GLOBAL, Given, format_of
+from dxbuild.report import Report
+
+
+def run(arguments: list[str], quick_key: list[str]) -> int:
+    given, printer = Given(arguments, GLOBAL), Printer()
+    if "help" in given:
+        print(_help())
+        return 0
+    format_of(given)
+    for name in ("platform", "config", "out"):
+        if not given[name]:
+            raise UsageError(f"--{name} is missing", remedy="--help lists the options")
+    if not any(kind in given for kind in KINDS):
+        raise UsageError("no kind of output is asked for", remedy="give -b, --header, -B or -H")
+    try:
+        return _build(given, printer, quick_key)
+    except DxbuildError as error:
+        if isinstance(error, ToolchainError):
+            error.message = error.message.replace("--dxc", "--compiler")
+            error.remedy = error.remedy and error.remedy.replace("--dxc", "--compiler")
+        printer.error(error)
+        return error.status
+
+
+def _build(given: Given, printer: Printer, quick_key: list[str]) -> int:
+    start, progress = time.perf_counter(), Progress(printer)
+    folder, name = os.path.split(os.path.abspath(given["config"]))
+    files = Files(real_path(folder))
+    files.folders.note(os.path.join(folder, name))
+    printer.root = files.root
+    out = name_in(files, "", real_path(os.path.abspath(given["out"])))
+    workspace = make_workspace(Config(files, name, given), files, out)
+    compiler = given["compiler"]
+    options = Options(
+        dxc=compiler if os.path.exists(compiler) else shutil.which(compiler) or compiler,
+        jobs=1 if "serial" in given else None,
+        fail_fast="continue" not in given,
+    )
+    with Session(options, progress) as session:
+        try:
+            report = session.build(workspace)
+        finally:
+            progress.clear()
+    if session.interrupted:
+        return INTERRUPTED
+    if "verbose" in given and session.run and session.memory:
+        for step in filter(None, map(workspace.plan.steps.get, [*session.run.ran, *session.run.failures])):
+            print(session.memory.judge.commands.for_shell(step))
+
+    def text(report: Report) -> str:
+        *lines, last = results.as_text(report, printer, out, time.perf_counter() - start).splitlines(True)
+        label = f"{given['project']} {given['platform']}: " if given["project"] else ""
+        return "".join(lines) + last.replace("dxbuild: ", f"dxbuild: {label}", 1)
+
+    sys.stderr.write(text(report))
+    if report.ok and (stamps := session.proof()):
+        quick.remember(quick_key, stamps, "", text(results.if_repeated(report)))
+    return 0 if report.ok else 1
+
+
+def _help() -> str:
+    rows = [
+        [
+            f"  {f'-{option.letter},' if option.letter else '':3} --{name} {option.value}",
+            option.help + (f" (default {option.default})" if option.default else ""),
+        ]
+        for name, option in GLOBAL.items()
+        if option.help
+    ]
+    idle = ", ".join(f"--{name}" for name, option in GLOBAL.items() if not (option.help or "slang" in name))
+    return (
+        "usage: dxbuild-shadermake -p DXIL|SPIRV -c FILE -o DIR (-b | --header | -B | -H)... [options]\n\n"
+        f"Build a ShaderMake config, with ShaderMake's options and outputs.\n\n{table(rows)}\n\n"
+        f"Accepted, with no effect: {idle}."
+    )

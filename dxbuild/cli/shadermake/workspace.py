@@ -1,0 +1,71 @@
+"""Make a workspace of a ShaderMake config, with a target for each permutation."""
+
+import hashlib
+import posixpath
+from functools import cache
+
+from dxbuild.cli.shadermake.outputs import VERSION, Writer
+from dxbuild.dxc.diagnostics import Diagnostic
+from dxbuild.engine.files import Files
+from dxbuild.engine.workspace import Workspace
+from dxbuild.hooks.loading import Code
+from dxbuild.hooks.plugin import Plugin
+from dxbuild.project.importers.shadermake.compiles import Compile, Config
+from dxbuild.project.importers.shadermake.names import permutation_name
+from dxbuild.project.model import PluginSettings, Project, Target
+from dxbuild.project.places import Place
+
+KINDS = ("binary", "header", "binaryBlob", "headerBlob")
+_SHIFTED_SPACES = 8
+
+
+def make_workspace(config: Config, files: Files, out: str) -> Workspace:
+    given, place = config.given, Place(config.file)
+    by_target = {f"{own.name} ({own.key})" if own.key else own.name: own for own in config.compiles()}
+    if "binaryBlob" in given or "headerBlob" in given:
+        _check_blobs(config, list(by_target.values()))
+    fixed = ["-spirv"] if config.format == "spirv" else []
+    for space in range(_SHIFTED_SPACES):
+        for kind, shift in config.shifts.items():
+            fixed += [f"-fvk-{kind}-shift", str(shift), str(space)]
+    flags_of = cache(lambda flags: {config.format: (*fixed, *flags)})
+    targets = {
+        name: Target(
+            name=name,
+            kind="shader",
+            profile=own.profile,
+            source=own.source,
+            entry=own.entry,
+            include=own.include,
+            defines=own.defines,
+            flags=flags_of(own.flags),
+            output=_output(config, own).replace("{", "{{").replace("}", "}}"),
+            intermediate=not ("binary" in given or ("binaryBlob" in given and not own.key)),
+            debug_folder=posixpath.join(posixpath.dirname(own.name), "PDB") if "PDB" in given else None,
+            place=place,
+        )
+        for name, own in by_target.items()
+    }
+    # Commands that share an output folder each keep their own state, or one would remove another's files.
+    kinds = [name for name in (*KINDS, "flatten") if name in given]
+    identity = ascii([out, config.file, config.format, config.extension, given["sourceDir"], kinds])
+    state = f"shadermake-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
+    project = Project(root=files.root, out=out, config=state, folder="", targets=targets, place=place)
+    writer = Plugin(PluginSettings(name="shadermake"), files, Code(Writer(config, by_target), [], [VERSION]))
+    workspace = Workspace(project, files, [writer])
+    workspace.warnings = [Diagnostic("warning", w.message, w.file, w.line) for w in config.warnings]
+    return workspace
+
+
+def _output(config: Config, own: Compile) -> str:
+    if own.key and not ("binary" in config.given or "header" in config.given):
+        # Nobody sees this name, and among thousands of permutations ShaderMake's 32 bits would collide.
+        return f"{own.name}_{hashlib.sha256(own.key.encode()).hexdigest()[:16]}{config.extension}"
+    return permutation_name(own.name, own.key) + config.extension
+
+
+def _check_blobs(config: Config, compiles: list[Compile]) -> None:
+    keyed = {own.name for own in compiles if own.key}
+    if bare := next((own for own in compiles if not own.key and own.name in keyed), None):
+        message = f"the blob '{bare.name}' cannot hold a permutation without defines beside others"
+        raise config.error(bare.line, message, "give this line a define, or its own name with -s SUFFIX")

@@ -1,0 +1,1 @@
+"""ShaderMake's command line, config file and names, for `dxbuild-shadermake` and for `init --from`."""
