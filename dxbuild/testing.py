@@ -38,7 +38,7 @@ class Sandbox:
         __tracebackhide__ = True
         report = self._attempt(targets, config)
         if not report.ok:
-            pytest.fail(f"the build failed:\n{_errors(report)}")
+            pytest.fail(f"the build failed:\n{self._errors(report)}")
         return report
 
     def build_errors(self, *targets: str, config: str = "release") -> str:
@@ -47,7 +47,7 @@ class Sandbox:
         report = self._attempt(targets, config)
         if report.ok:
             pytest.fail("the build succeeded, but was expected to fail")
-        return _errors(report)
+        return self._errors(report)
 
     def output(self, name: str) -> bytes:
         """Return a file of the latest build's output folder: a shader, or what a plugin emitted."""
@@ -67,15 +67,13 @@ class Sandbox:
         except dxbuild.DxbuildError as error:
             return Report(False, diagnostics=[Message.of(error)])
 
-
-def _errors(report: Report) -> str:
-    lines = []
-    for found in report.diagnostics:
-        if found.severity == "error":
-            file = found.file and Path(found.file).name
-            place = "".join(f"{part}:" for part in (file, found.line) if part)
-            lines.append(f"{place} {found.message}".strip())
-    return "\n".join(lines)
+    def _errors(self, report: Report) -> str:
+        lines = []
+        for found in report.diagnostics:
+            file = Path(found.file or "").as_posix().removeprefix(f"{self.root.resolve().as_posix()}/")
+            place = "".join(f"{part}:" for part in (found.file and file, found.line) if part)
+            lines += [f"{place} {found.message}".strip()] * (found.severity == "error")
+        return "\n".join(lines)
 
 
 @pytest.fixture

@@ -1,0 +1,83 @@
+"""Follow docs/writing-plugins.md: its plugin as a local file and as an installed package, and its test."""
+
+import os
+import re
+import subprocess
+import sys
+import tomllib
+import zipfile
+
+import pytest
+
+from dxbuild.container import Container
+from tests.projects import environment
+from tests.tools import ROOT
+
+GUIDE = (ROOT / "docs/writing-plugins.md").read_text(encoding="utf-8")
+PLUGIN, TABLE, PYPROJECT, TEST = re.findall(r"```(?:python|toml)\n(.*?)```", GUIDE, re.S)
+
+
+def assert_it_ran(project):
+    assert Container.parse(project.read("sky.dxil"))["PRIV"] == b"build 7"
+    assert project.read("sizes.txt").decode() == f"sky.dxil {len(project.read('sky.dxil'))}\n"
+
+
+def install(folder, site):
+    """The wheel is written here, since a build backend would have to be downloaded."""
+    project = tomllib.loads(PYPROJECT)["project"]
+    ((name, module),) = project["entry-points"]["dxbuild"].items()
+    stem = f"{module}-{project['version']}"
+    wheel = folder / f"{stem}-py3-none-any.whl"
+    with zipfile.ZipFile(wheel, "w") as archive:
+        archive.writestr(f"{module}.py", PLUGIN)
+        for file, text in {
+            "METADATA": f"Metadata-Version: 2.1\nName: {project['name']}\nVersion: {project['version']}\n",
+            "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+            "entry_points.txt": f"[dxbuild]\n{name} = {module}\n",
+            "RECORD": "",
+        }.items():
+            archive.writestr(f"{stem}.dist-info/{file}", text)
+    command = [sys.executable, "-m", "pip", "install", "--no-index", "--target", site, wheel]
+    subprocess.run(command, check=True, capture_output=True)
+    return site / f"{module}.py"
+
+
+def test_as_a_local_file(project):
+    project.write("tools/sizes.py", PLUGIN)
+    project.shader("sky")
+    project.add(TABLE)
+    project.build()
+    assert_it_ran(project)
+
+
+@pytest.mark.linux
+def test_as_an_installed_package(project, tmp_path):
+    module = install(tmp_path, tmp_path / "site")
+    path = os.pathsep.join([str(ROOT), str(module.parent)])
+    project.shader("sky")
+    assert project.json(PYTHONPATH=path)["ok"]
+    assert project.files().keys() == {"sky.dxil"}
+    project.add(re.sub("path = .*", "", TABLE))
+    assert project.json(PYTHONPATH=path)["ok"]
+    assert_it_ran(project)
+    module.write_text(PLUGIN.replace("sizes.txt", "upgraded.txt"))
+    assert project.json(PYTHONPATH=path)["counts"]["compiled"] == 0
+    assert project.files().keys() == {"sky.dxil", "upgraded.txt"}
+
+
+def test_its_test_passes(project):
+    project.write("tools/sizes.py", PLUGIN)
+    project.write("test_sizes.py", TEST)
+    command = [sys.executable, "-m", "pytest", "--basetemp", project.root / "temporary"]
+    variables = environment(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    result = subprocess.run(
+        command, cwd=project.root, env=variables, input="", capture_output=True, text=True
+    )
+    assert "1 passed" in result.stdout
+
+
+def test_it_names_every_hook():
+    from dxbuild.hooks import specs
+
+    hooks = {name for name in vars(specs) if name.startswith("dxbuild_")}
+    assert set(re.findall(r"^\| `(dxbuild_\w+)\(", GUIDE, re.M)) == hooks
