@@ -35,11 +35,12 @@ class Definers:
     """Finds the libraries that define what a link lacks. Each library is read once."""
 
     def __init__(self, workspace: Workspace, state: State) -> None:
+        self._needs = workspace.plan.needs
         libraries = [name for name, target in workspace.project.targets.items() if target.kind == "library"]
         self._defined = {name: set(functions_of(workspace, state, name)[0]) for name in libraries}
 
     def hints(self, link: Step, undefined: Sequence[str]) -> Iterator[Diagnostic]:
-        inside = {library.target.name for library in link.libraries}
+        inside = {library.target.name for library in link.libraries}.union(self._needs[link.target.name])
         for mangled in undefined:
             if found := [
                 name for name, own in self._defined.items() if mangled in own and name not in inside

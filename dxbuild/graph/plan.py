@@ -5,12 +5,14 @@ import posixpath
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dxbuild.errors import UsageError, did_you_mean
 from dxbuild.graph.naming import Template
 from dxbuild.graph.order import TargetGraph, excludes
 from dxbuild.graph.shapes import Shape, find_shapes
 from dxbuild.project import names
+from dxbuild.project.defaults import for_linking
 from dxbuild.project.model import Project, Target, Text
 
 Keep = Callable[[Target, Mapping[str, str]], bool]
@@ -60,7 +62,10 @@ class Plan:
         self.by_folded_name: dict[str, Step] = {}
         index: _Index = {name: {} for name in self.used}
         for name in graph.order:
-            for step in _expand(project.targets[name], shapes[name], index, keep):
+            target = project.targets[name]
+            if target.kind == "library" and name in self.used:
+                target = replace(target, flags={**target.flags, "dxil": for_linking(target.flags["dxil"])})
+            for step in _expand(target, shapes[name], index, keep):
                 self._add(step)
         self._check_folders()
 

@@ -131,9 +131,7 @@ def _flags(kind: Kind, format: str, layers: list[Layer]) -> tuple[str, ...]:
         for register, shift in shifts.items():
             flags += [f"-fvk-{register}-shift", str(shift), "all"]
     elif kind == "library":
-        # A link can only keep debug information that is inside its libraries.
-        embed = ["-Qembed_debug"] if "-Zi" in flags and "-Qstrip_debug" not in flags else []
-        flags = [*LIBRARY_FLAGS, *flags, *embed]
+        flags = [*LIBRARY_FLAGS, *flags]
     elif kind == "rootsig":
         flags = [flag for flag in flags if flag != "-enable-16bit-types"]  # DXC rejects it there
     return tuple(flags)

@@ -71,12 +71,12 @@ def test_a_shared_pdb_passes_to_the_variant_that_is_left(project, tmp_path, pool
 
 
 def test_one_header_error_is_shown_once_with_a_count(project):
-    project.write("inc/bad.hlsli", "\nfloat f() { return missing; }")
+    project.write("inc/bad.hlsli", "\nvoid f() { missing; }")
     project.shader("a", pixel("A + B", "inc/bad.hlsli"), "permutations = { A = [1, 2, 3], B = [1, 2] }")
     project.shader("good")
     built = project.fail()
     [error] = built.diagnostics
-    assert (error.file, error.line, error.column, error.count) == ("inc/bad.hlsli", 2, 20, 6)
+    assert (error.file, error.line, error.column, error.count) == ("inc/bad.hlsli", 2, 12, 6)
     assert (built.counts.failed, [output.target for output in built.outputs]) == (6, ["good"])
 
 
@@ -120,3 +120,14 @@ def test_the_python_api_does_the_same_build(project):
     assert [output.path for output in report.outputs] == ["build/shaders/release/a.dxil"]
     with pytest.raises(dxbuild.DxbuildError, match="unknown target"):
         dxbuild.build(project.root, ["b"])
+
+
+def test_inherited_strip_flags_strip_the_link_and_spare_its_libraries(project):
+    project.write("a.hlsl", '[RootSignature("CBV(b0)")] [shader("pixel")] ' + pixel())
+    project.manifest("""
+        defaults.flags = ["-Qstrip_reflect"]
+        library.a.source = "a.hlsl"
+        link.k = { libraries = ["a"], profile = "ps_6_6" }
+    """)
+    assert project.build().diagnostics == []
+    assert {"RTS0", "STAT"} & set(Container.parse(project.read("k.dxil"))) == {"RTS0"}

@@ -10,8 +10,10 @@ from dxbuild.container import Container
 from dxbuild.container.parts import runtime_data
 from dxbuild.link.linker import link
 from dxbuild.link.request import Library, LinkRequest
-from dxbuild.project.defaults import LIBRARY_FLAGS, LIBRARY_PROFILE
+from dxbuild.project.defaults import LIBRARY_FLAGS, LIBRARY_PROFILE, for_linking
 from tests.tools import ROOT
+
+LINKED_FLAGS = for_linking(LIBRARY_FLAGS)
 
 PIXEL = '[shader("pixel")] float4 main(float4 p : P) : SV_Target'
 DEBUG = ("-Od", "-Zi", "-Qembed_debug")
@@ -38,7 +40,7 @@ class Workshop:
         assert outcome.ok, outcome.log
         return outcome.data
 
-    def library(self, name, source, *flags, profile=LIBRARY_PROFILE, defaults=LIBRARY_FLAGS):
+    def library(self, name, source, *flags, profile=LIBRARY_PROFILE, defaults=LINKED_FLAGS):
         return Library(name, f"{name}.hlsl", self.compile(source, profile, *defaults, *flags, name=name))
 
     def pair(self, first, second, *flags, **settings):
