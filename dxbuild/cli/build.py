@@ -7,12 +7,12 @@ from contextlib import redirect_stdout
 
 from dxbuild.cli import quick, results
 from dxbuild.cli.arguments import add_build_options, options_of, positive
-from dxbuild.cli.dispatch import INTERRUPTED
+from dxbuild.cli.dispatch import COMMANDS, INTERRUPTED
 from dxbuild.cli.messages import Printer
 from dxbuild.cli.progress import Progress
 from dxbuild.engine.session import Session
-from dxbuild.engine.workspace import find_manifest, load
-from dxbuild.errors import DxbuildError
+from dxbuild.engine.workspace import Workspace, find_manifest, load
+from dxbuild.errors import DxbuildError, UsageError, did_you_mean
 from dxbuild.report import Message, Report
 
 
@@ -48,6 +48,7 @@ def _build(args: argparse.Namespace, printer: Printer) -> int:
     with redirect_stdout(sys.stderr), Session(options, progress) as session:
         session.pool.spans = [] if args.trace else None
         workspace = load(options, files, manifest)
+        _refuse_mistyped_command(args, workspace)
         try:
             report = session.build(workspace)
         finally:
@@ -74,3 +75,13 @@ def _build(args: argparse.Namespace, printer: Printer) -> int:
         text = results.as_text(again, printer, folder, 0)
         quick.remember(args.arguments, stamps, results.as_json(again) if args.json else "", text)
     return 0 if report.ok else 1
+
+
+def _refuse_mistyped_command(args: argparse.Namespace, workspace: Workspace) -> None:
+    try:
+        workspace.plan.select(args.targets[:1] if args.targets[:1] == args.arguments[:1] else ())
+    except UsageError as error:
+        near = did_you_mean(args.targets[0], [*COMMANDS, *workspace.project.targets]) or ""
+        if (name := near.partition("'")[2].partition("'")[0]) in COMMANDS:
+            error.remedy = f"did you mean `dxbuild {name}`?"
+        raise

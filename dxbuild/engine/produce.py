@@ -67,6 +67,7 @@ class Producer:
                 return Made(hit.result, hit.inputs)
         arguments = self._judge.commands.arguments(step)
         scanned: jobs.Scanned = yield from self._ask(step, jobs.Scan(source, arguments), urgency)
+        self._judge.inputs.now(scanned.inputs)  # from here on, a watcher follows them
         job = jobs.Compile(source, arguments, target.exports, scanned)
         if key := scanned.key and key_of(tools, scanned.key, target.exports):
             made = yield from self._once(

@@ -47,6 +47,7 @@ class Watcher(Listener):
         self._listings_in_doubt = False
         self._covered: tuple[Files, int] | None = None
         self._folders: set[str] = set()
+        self._next_look = 0.0  # when a long build next looks for changes that no event reports
 
     def rebuilds(self) -> Generator[Rebuild, None, None]:
         """Build now, and then after each change, until interrupted."""
@@ -67,6 +68,11 @@ class Watcher(Listener):
         self._listener.progress(run)
         if self._observation and not self._observation.touches.empty() and self._examine(self._touches(0)):
             raise Stop
+        if time.monotonic() > self._next_look:
+            start = time.monotonic()
+            if (self._cover() if self._observation else self._stamps_differ()) and self._examine(None):
+                raise Stop
+            self._next_look = start + max(_POLL_SECONDS, 20 * (time.monotonic() - start))
 
     def _rebuild(self) -> Rebuild:
         """Build until a build is not superseded. The report covers those that were, too."""
@@ -82,6 +88,7 @@ class Watcher(Listener):
 
     def _build(self) -> Report:
         changed, self._changed, reload, self._reload = self._changed, set(), self._reload, False
+        self._next_look = time.monotonic() + _POLL_SECONDS
         try:
             if reload or self.workspace is None:
                 self.workspace, self.files = None, Files(self.files.root)

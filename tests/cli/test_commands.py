@@ -51,7 +51,7 @@ def test_paths_are_printed_from_the_working_folder(game, say, monkeypatch):
     assert json.loads(printed.out)["diagnostics"][0]["file"] == "inc/k.h"
     game.add("entyr = 1")
     for command in ("build", "list", "clean", "explain"):
-        assert say(command, status=2).err.startswith("../dxbuild.toml:8:1: error: unknown key 'entyr'")
+        assert say(command, status=2).err.startswith("../dxbuild.toml:7:1: error: unknown key 'entyr'")
 
 
 def test_json_is_printed_for_a_wrong_manifest_too(game, say):
@@ -60,7 +60,7 @@ def test_json_is_printed_for_a_wrong_manifest_too(game, say):
     assert (result["ok"], result["diagnostics"][0]["file"], result["diagnostics"][0]["line"]) == (
         False,
         "dxbuild.toml",
-        8,
+        7,
     )
 
 

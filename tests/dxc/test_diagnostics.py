@@ -5,13 +5,13 @@ from dxbuild.dxc.diagnostics import parse
 
 
 def test_dxcs_log_gives_places_excerpts_and_notes(dxc):
-    source = b"#define BAD missing\nfloat4 main() : SV_Target { return BAD; } // a.h:1:1: error: quoted"
+    source = b"#define BAD missing\nfloat4 main() : SV_Target { BAD; return 1; } // a.h:1:1: error: quoted"
     [error] = parse(dxc.compile(source, ["-T", "ps_6_0", "my dir/a.hlsl"]).log, failed=True)
     assert (error.severity, error.file.replace("\\", "/"), error.line, error.column) == (
         "error",
         "my dir/a.hlsl",
         2,
-        36,
+        29,
     )
     assert error.detail.endswith("^")
     assert [(note.line, note.message) for note in error.notes] == [(1, "expanded from macro 'BAD'")]

@@ -44,15 +44,15 @@ def test_an_edit_without_effect_compiles_nothing(project, edited):
 
 
 MATRIX = "float4x3 m; float4 main() : SV_Target { return m[1].xyzz; }"
-ROOTED = '#define ROOT "CBV(b{})"\n' + pixel()
-STRING = '[RootSignature("CBV(b1{}0)")] ' + pixel()
+ROOTED = '#define ROOT "CBV(b%d)"\n' + pixel()
+STRING = '[RootSignature("CBV(b1%s0)")] ' + pixel()
 COUNTER = "float4 main(float a : A, float b : B) : SV_Target {{ return a {} b; }}"
 
 
 @pytest.mark.parametrize(
     ("lines", "before", "after"),
     [
-        ('flags = ["-rootsig-define", "ROOT"]', ROOTED.format(0), ROOTED.format(1)),
+        ('flags = ["-rootsig-define", "ROOT"]', ROOTED % 0, ROOTED % 1),
         ("", "#pragma pack_matrix(row_major)\n" + MATRIX, "#pragma pack_matrix(column_major)\n" + MATRIX),
         ("", COUNTER.format("+ ++"), COUNTER.format("++ +")),
         ("", pixel("__LINE__"), "\n" + pixel("__LINE__")),
@@ -68,9 +68,9 @@ def test_what_looks_the_same_but_is_not_is_compiled(project, lines, before, afte
 
 
 def test_white_space_in_a_string_counts(project):
-    project.shader("a", STRING.format(""))
+    project.shader("a", STRING % "")
     project.build()
-    project.write("a.hlsl", STRING.format(" "))
+    project.write("a.hlsl", STRING % " ")
     assert not project.attempt().ok
 
 
@@ -84,12 +84,12 @@ def test_a_root_signature_follows_its_macro(project):
 
 
 def test_a_binding_table_macro_counts(project):
-    source = '#define TABLE "ResourceName,Binding,Index,Space\\nt,t,{},0"\nTexture2D t;\n' + pixel(
+    source = '#define TABLE "ResourceName,Binding,Index,Space\\nt,t,%d,0"\nTexture2D t;\n' + pixel(
         "t[uint2(0, 0)]"
     )
-    project.shader("a", source.format(1), 'flags = ["-binding-table-define", "TABLE"]')
+    project.shader("a", source % 1, 'flags = ["-binding-table-define", "TABLE"]')
     project.build()
-    project.write("a.hlsl", source.format(2))
+    project.write("a.hlsl", source % 2)
     assert project.build().changed == {"a.dxil"}
 
 

@@ -88,7 +88,7 @@ def test_include_cycles(project, check):
 
 
 def test_lines_are_right_in_a_header_that_is_reached_twice(project):
-    project.write("k.h", "#pragma once\n\nfloat f() { return missing; }")
+    project.write("k.h", "#pragma once\n\nvoid f() { missing; }")
     project.shader("a", pixel("1", "k.h", "x/../k.h"))
     assert [(found.file, found.line) for found in project.fail().diagnostics] == [("k.h", 3)]
 
