@@ -53,7 +53,9 @@ def make_workspace(config: Config, files: Files, out: str) -> Workspace:
     project = Project(root=files.root, out=out, config=state, folder="", targets=targets, place=place)
     writer = Plugin(PluginSettings(name="shadermake"), files, Code(Writer(config, by_target), [], [VERSION]))
     workspace = Workspace(project, files, [writer])
-    workspace.warnings = [Diagnostic("warning", w.message, w.file, w.line) for w in config.warnings]
+    workspace.warnings = [
+        Diagnostic("warning", text, config.file, line) for line, text in config.remarks.warnings
+    ]
     return workspace
 
 

@@ -9,7 +9,7 @@ from dxbuild.errors import DxbuildError, ManifestError, UsageError
 from dxbuild.project import names
 from dxbuild.project.importers.arguments import Arguments, embedding, macros, sort_arguments
 from dxbuild.project.importers.files import Tree, must_read, name_in
-from dxbuild.project.importers.shadermake.config import Line, read_config
+from dxbuild.project.importers.shadermake.config import Line, Remarks, read_config
 from dxbuild.project.importers.shadermake.names import shader_name
 from dxbuild.project.importers.shadermake.options import Given, format_of
 
@@ -38,10 +38,10 @@ class Config:
 
     def __init__(self, tree: Tree, file: str, given: Given) -> None:
         self.file, self.given, self.format = file, given, format_of(given)
-        self.extension = given["outputExt"] if "outputExt" in given else f".{self.format}"
+        self.extension = [f".{self.format}", *given.each("outputExt")][-1]
         shifted = self.format == "spirv" and "noRegShifts" not in given
         self.shifts = {kind: given.number(f"{kind}RegShift") for kind in "stbu" if shifted}
-        self.warnings: list[ManifestError] = []
+        self.remarks = Remarks([], [])
         self._tree, self._here = tree, os.path.realpath(".")
         start = self._here if "ignoreConfigDir" in given else posixpath.dirname(file)
         self._sources = name_in(tree, start, given["sourceDir"])
@@ -53,7 +53,7 @@ class Config:
         """Return each permutation once, in the config's order."""
         found: dict[tuple[str, str], Compile] = {}
         data = must_read(self._tree, self.file)
-        for line in read_config(data, self.file, self.given.each("define"), self.warnings.append):
+        for line in read_config(data, self.file, self.given.each("define"), self.remarks):
             try:
                 new = self._compile(line)
             except DxbuildError as error:

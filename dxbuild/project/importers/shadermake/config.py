@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from dxbuild.errors import DxbuildError, ManifestError
@@ -14,7 +14,12 @@ _STAGES = ("vs", "ps", "gs", "hs", "ds", "cs", "ms", "as", "lib")
 _UNCOMMENTED = re.compile(r'(?:"[^"]*"?|(?!(?<!\S)//).)*')
 _WORD = re.compile(r'(?:"[^"]*"?|[^ "])+')
 
-Warn = Callable[[ManifestError], None]
+
+class Remarks(NamedTuple):
+    """What reading a config has met, each with its line."""
+
+    warnings: list[tuple[int, str]]
+    conditions: list[tuple[int, str]]
 
 
 class Line(NamedTuple):
@@ -25,12 +30,12 @@ class Line(NamedTuple):
     given: Given
 
 
-def read_config(data: bytes, file: str, defines: Sequence[str], warn: Warn) -> Iterator[Line]:
+def read_config(data: bytes, file: str, defines: Sequence[str], remarks: Remarks) -> Iterator[Line]:
     """`defines` are the command line's, as written: `#ifdef X` is not met by `-D X=1`."""
     if b"\0" in data:
         raise ManifestError("the config is not UTF-8", remedy="save it as UTF-8", file=file)
     count, groups = 0, []
-    for number, text in _active_lines(data.decode("utf-8-sig", "replace"), file, defines, warn):
+    for number, text in _active_lines(data.decode("utf-8-sig", "replace"), file, defines, remarks):
         pieces = re.split(r"\{([^{}]*)\}", text)
         if any("{" in piece for piece in pieces):
             remedy = "close each group before the next; they do not nest"
@@ -47,16 +52,19 @@ def read_config(data: bytes, file: str, defines: Sequence[str], warn: Warn) -> I
             raise ManifestError(error.message, remedy=error.remedy, file=file, line=number) from None
 
 
-def _active_lines(text: str, file: str, defines: Sequence[str], warn: Warn) -> Iterator[tuple[int, str]]:
+def _active_lines(
+    text: str, file: str, defines: Sequence[str], remarks: Remarks
+) -> Iterator[tuple[int, str]]:
     active = [True]
     for number, written in enumerate(re.split(r"\r\n?|\n", text), 1):
         line = " ".join(_UNCOMMENTED.findall(written)[0].split())
         directive, _, condition = re.sub(r"^# ", "#", line).partition(" ")
         if directive == "#ifdef" or (directive == "#if" and condition in ("0", "1")):
             active.append(active[-1] and condition in (defines if directive == "#ifdef" else ["1"]))
+            remarks.conditions.extend([(number, line)] if directive == "#ifdef" else [])
         elif directive in ("#else", "#endif"):
             if len(active) == 1:  # ShaderMake builds such a config
-                warn(ManifestError(f"this {directive} has no #if, and is ignored", file=file, line=number))
+                remarks.warnings.append((number, f"this {directive} has no #if, and is ignored"))
             elif directive == "#else":
                 active[-1] = active[-2] and not active[-1]
             else:

@@ -76,7 +76,7 @@ _ONLY_DXC = "dxbuild compiles with DXC alone: keep ShaderMake for this command"
 
 
 class Given:
-    """Parsed options. `given[name]` is an option's last value or its default; `name in given` if it is set."""
+    """Parsed options. `given[name]` is an option's last value, or its default."""
 
     def __init__(self, words: Sequence[str], table: Mapping[str, Option]) -> None:
         self._table = table
