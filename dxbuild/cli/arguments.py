@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from dxbuild.cli.messages import STYLES, Printer
+from dxbuild.engine.files import Files
 from dxbuild.engine.options import Options
 from dxbuild.engine.workspace import Workspace, find_manifest, load
 from dxbuild.errors import DxbuildError
@@ -68,12 +69,18 @@ def options_of(args: argparse.Namespace) -> Options:
 
 
 @contextmanager
-def opened(args: argparse.Namespace) -> Iterator[Workspace]:
-    """Load the project. An error's path is made to start at the working folder, like every printed path."""
+def located(args: argparse.Namespace) -> Iterator[tuple[Options, Files, str]]:
+    """Find the manifest. An error's path is made to start at the working folder, like every printed path."""
     options = options_of(args)
     files, manifest = find_manifest(options.directory)
     try:
-        yield load(options, files, manifest)
+        yield options, files, manifest
     except DxbuildError as error:
         error.file = error.file and Printer(root=files.root).path(os.fspath(error.file))
         raise
+
+
+@contextmanager
+def opened(args: argparse.Namespace) -> Iterator[Workspace]:
+    with located(args) as found:
+        yield load(*found)

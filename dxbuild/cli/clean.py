@@ -3,11 +3,11 @@
 import argparse
 import os
 
-from dxbuild.cli.arguments import add_project_options, options_of
+from dxbuild.cli.arguments import add_project_options, located
 from dxbuild.cli.messages import Printer, plural
 from dxbuild.cli.progress import Progress
 from dxbuild.engine.clean import clean
-from dxbuild.engine.workspace import find_manifest, read_outline
+from dxbuild.engine.workspace import read_outline
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,8 +16,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    options = options_of(args)
-    project, _ = read_outline(options, *find_manifest(options.directory))
+    with located(args) as found:
+        project, _ = read_outline(*found)
     printer, out = Printer(root=project.root), os.path.normpath(os.path.join(project.root, project.out))
     removed = clean(out, args.config and project.config, Progress(printer).waiting)
     printer.say(f"dxbuild: removed {plural(len(removed), 'file')} from {printer.path(out)}")

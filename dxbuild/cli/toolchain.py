@@ -7,7 +7,7 @@ from contextlib import closing
 
 import msgspec
 
-from dxbuild.cli.arguments import add_compiler_option, options_of
+from dxbuild.cli.arguments import add_compiler_option, located
 from dxbuild.cli.messages import Printer, table
 from dxbuild.dxc import find, releases
 from dxbuild.engine import toolchain
@@ -67,10 +67,11 @@ def run(args: argparse.Namespace) -> int:
 
 def _wish(args: argparse.Namespace) -> tuple[Files, Wish]:
     try:
-        files, manifest = find_manifest(args.directory)
+        find_manifest(args.directory)
     except ManifestError:
         return Files(os.getcwd()), Wish(args.dxc)
-    project, _ = read_outline(options_of(args), files, manifest)
+    with located(args) as (options, files, manifest):
+        project, _ = read_outline(options, files, manifest)
     return files, Wish(args.dxc, project.toolchain_path, project.toolchain_version)
 
 

@@ -31,6 +31,10 @@ _UNSIGNED_WARNING = re.compile(r"^warning: DXIL(?:\.dll| signing library).*not f
 Include = Callable[[str], bytes | None]
 
 
+class Binary(bytes):
+    """An included file that is not text. DXC drops a byte order mark from text, and adds a NUL."""
+
+
 class Outcome(NamedTuple):
     """What a call gave. A failed call may come with `data`, even signed: check `ok`."""
 
@@ -139,7 +143,7 @@ class Dxc:
             data = self._include(name)
             if data is None:
                 return E_FAIL
-            received[0] = self.blob(data, _UTF8).value
+            received[0] = self.blob(data, 0 if isinstance(data, Binary) else _UTF8).value
         except BaseException as error:
             self._include_error = self._include_error or error
             return E_FAIL

@@ -11,7 +11,7 @@ from dxbuild.dxc import sources
 from dxbuild.dxc.arguments import as_ascii, escape, name_of, option_values
 from dxbuild.dxc.diagnostics import Diagnostic, parse
 from dxbuild.dxc.inputs import File, Inputs, Read, inputs_of
-from dxbuild.dxc.library import Dxc, Outcome
+from dxbuild.dxc.library import Binary, Dxc, Outcome
 from dxbuild.errors import DxbuildError
 
 _BINARY_INPUT = re.compile(r"-(?:setrootsignature|setprivate|import-binding-table)(.*)")
@@ -96,7 +96,7 @@ class Unit:
             self._files[name] = self._read(name)
         file = self._files[name]
         if file is None or name in self.binary_inputs:
-            return file and file.data
+            return Binary(file.data) if file else None
         text, once = _prepared(name, file.data)
         if once and file.identity in self._served and not self.guarded:
             self.guarded = True

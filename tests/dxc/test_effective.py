@@ -84,9 +84,7 @@ def test_a_root_signature_follows_its_macro(project):
 
 
 def test_a_binding_table_macro_counts(project):
-    source = '#define TABLE "ResourceName,Binding,Index,Space\\nt,t,%d,0"\nTexture2D t;\n' + pixel(
-        "t[uint2(0, 0)]"
-    )
+    source = '#define TABLE "ResourceName,Binding,Space;t,t%d,0"\nTexture2D t;\n' + pixel("t[uint2(0, 0)]")
     project.shader("a", source % 1, 'flags = ["-binding-table-define", "TABLE"]')
     project.build()
     project.write("a.hlsl", source % 2)
