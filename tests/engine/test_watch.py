@@ -3,14 +3,18 @@
 import json
 import queue
 import shutil
+import subprocess
+import sys
 import threading
 import time
 
+import psutil
 import pytest
 
 from dxbuild.container import sign
 from tests.engine.test_faults import HANGS, have_ended, start, wait_for
-from tests.projects import pixel
+from tests.projects import environment, pixel
+from tests.tools import ROOT
 
 
 class Watch:
@@ -155,3 +159,17 @@ def test_a_save_supersedes_a_compile_that_would_never_end(watch, project):
     assert watch.is_quiet()
     project.write("a.hlsl", pixel(2))
     watch.shows(2)
+
+
+def test_the_reload_example_follows_the_stream(project):
+    project.shader("a")
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    command = [sys.executable, ROOT / "examples/tools/reload.py", "-j1"]
+    with psutil.Popen(command, cwd=project.root, env=environment(), text=True, **pipes) as engine:
+        try:
+            assert engine.stdout.readline() == "loaded 1 shaders\n"
+            project.write("a.hlsl", pixel(2))
+            assert engine.stdout.readline().startswith("reloaded a ")
+        finally:
+            for process in [*engine.children(), engine]:
+                process.kill()
