@@ -25,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--stamp", metavar="FILE", help="write this file after a build that succeeds, for a host build system"
     )
     add("--depfile", metavar="FILE", help="write what the stamp depends on, in Make's syntax")
+    add("--header-list", metavar="FILE", help="list the C and C++ files among the outputs, for Ninja")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -57,10 +58,10 @@ def _build(args: argparse.Namespace, printer: Printer) -> int:
         errors = [printer.format(message) for message in report.diagnostics if message.severity == "error"]
         printer.say("\n".join([*errors, "dxbuild: interrupted; what has finished is kept"]))
         return INTERRUPTED
-    if args.stamp or args.depfile:
+    if for_host := args.stamp or args.depfile or args.header_list:
         from dxbuild.engine.depfile import write_for_host
 
-        write_for_host(session, report.ok, args.stamp, args.depfile)
+        write_for_host(session, report.ok, args.stamp, args.depfile, args.header_list)
     if args.trace or args.slowest:
         from dxbuild.cli.timings import show_timings
 
@@ -69,7 +70,7 @@ def _build(args: argparse.Namespace, printer: Printer) -> int:
     sys.stderr.write(results.as_text(report, printer, folder, time.perf_counter() - start))
     if args.json:
         sys.stdout.write(results.as_json(report))
-    only_builds = not (args.stamp or args.depfile or args.trace or args.slowest or args.cache_upload)
+    only_builds = not (for_host or args.trace or args.slowest or args.cache_upload)
     if report.ok and only_builds and (stamps := session.proof()):
         again = results.if_repeated(report)
         text = results.as_text(again, printer, folder, 0)

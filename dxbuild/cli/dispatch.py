@@ -25,6 +25,7 @@ COMMANDS = {
     "cache": "show, prune or clear the local cache",
     "toolchain": "show or install the compiler",
     "container": "inspect, edit, sign or verify any DXIL container",
+    "host": "print the path of the file for CMake, Meson or SCons",
     "schema": "print the manifest's JSON Schema",
     "completion": "print a completion script for a shell",
 }

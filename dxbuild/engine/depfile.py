@@ -8,44 +8,57 @@ from dxbuild.engine.outputs import write_atomically
 from dxbuild.engine.session import Session
 
 # Make and Ninja have no common way to write any other character.
-_WRITABLE = re.compile(r"(?:[A-Za-z]:)?[\w ./+@,~!#$(){}\[\]\x80-\U0010ffff-]+(?<!\))")
+_WRITABLE = re.compile(r"(?:[A-Za-z]:)?[\w ./+@,~!#$(){}\x80-\U0010ffff-]+(?<![) ])")
+_C_FILE = re.compile(r".*\.(?:h|hh|hpp|hxx|inc|inl|c|cc|cpp|cxx)", re.I)
 
 
-def write_for_host(session: Session, ok: bool, stamp: str | None, depfile: str | None) -> None:
+def write_for_host(
+    session: Session, ok: bool, stamp: str | None, depfile: str | None, header_list: str | None = None
+) -> None:
     """The depfile's target is the stamp, or without one the depfile itself."""
-    target = stamp or depfile
-    if depfile and target and ok:
-        write_atomically(depfile, os.fsencode(_rules(target, *_dependencies(session))))
-    if stamp and ok:
-        write_atomically(stamp, b"")
-    elif target and not ok:
-        with suppress(OSError):
-            os.remove(target)
-
-
-def _dependencies(session: Session) -> tuple[list[str], bool]:
-    """Return the paths whose times matter, and whether they tell all."""
     assert session.memory and session.run
-    workspace, run = session.memory.workspace, session.run
-    files, records = workspace.files, [run.state.records[name] for name in run.good]
-    # A file saved during the build is older than the stamp, so the host would never notice it.
-    steady = not (run.unsteady or files.refresh(None)) and files.listings_hold()
+    run, target = session.run, stamp or depfile
+    if not ok:
+        with suppress(OSError):
+            os.remove(target or "")
+        return
+    files, records = run.workspace.files, [run.state.records[name] for name in run.good]
+    names = [name for record in records for name, _ in record.outputs]
+    outputs = sorted(os.path.join(run.workspace.out, name) for name in names)
+    if header_list:
+        listed = "".join(f"{path.replace(os.sep, '/')}\n" for path in outputs if _C_FILE.fullmatch(path))
+        _write_if_different(header_list, os.fsencode(listed))
+    if not target:
+        return
     # A folder's time changes when a header appears in it, or an output is deleted from it.
-    folders = files.folders.listed | {
-        os.path.dirname(os.path.join(workspace.out, name)) for record in records for name, _ in record.outputs
-    }
-    paths = (files.found() - files.generated.keys()) | set(filter(os.path.isdir, folders))
-    return sorted(paths), steady and not any(record.reads_clock for record in records)
+    folders = filter(os.path.isdir, files.folders.listed.union(map(os.path.dirname, outputs)))
+    paths = sorted((files.found() - files.generated.keys()).union(folders))
+    complete = not (run.unsteady or any(record.reads_clock for record in records))
+    if depfile:
+        write_atomically(depfile, _rules(target, paths, complete))
+    if stamp:
+        write_atomically(stamp, b"")
+    os.utime(target)  # its own arrival has changed its folder, which may be among `paths`
+    # A file saved during the build is older than the stamp, so the host would never notice it.
+    if depfile and complete and (files.refresh(None) or not files.listings_hold()):
+        write_atomically(depfile, _rules(target, paths, complete=False))
 
 
-def _rules(target: str, paths: list[str], complete: bool) -> str:
+def _write_if_different(path: str, data: bytes) -> None:
+    with suppress(OSError), open(path, "rb") as file:
+        if file.read() == data:
+            return
+    write_atomically(path, data)
+
+
+def _rules(target: str, paths: list[str], complete: bool) -> bytes:
     names = [path.replace(os.sep, "/").removesuffix("/") or "/" for path in paths]
     written = [_escaped(name) for name in names if _WRITABLE.fullmatch(name)]
     if not complete or len(written) < len(names):
         written.append("dxbuild-always-runs")  # no such file is ever made
     head = " \\\n  ".join([f"{_escaped(target.replace(os.sep, '/'))}:", *written])
     # With an empty rule for each, make runs dxbuild when one is deleted, and does not stop.
-    return "\n".join([head, "", *(f"{name}:" for name in written), ""])
+    return os.fsencode("\n".join([head, "", *(f"{name}:" for name in written), ""]))
 
 
 def _escaped(name: str) -> str:

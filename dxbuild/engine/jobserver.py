@@ -61,15 +61,12 @@ else:
     def _connect(name: str) -> _Take | None:
         import select
 
-        # An inherited pipe is opened anew, since making it non-blocking would do so for make too.
-        path = (
-            name.removeprefix("fifo:") if name.startswith("fifo:") else f"/proc/self/fd/{name.split(',')[0]}"
-        )
         try:
+            path = name.removeprefix("fifo:") if name.startswith("fifo:") else _inherited(name)
             if not stat.S_ISFIFO(os.stat(path).st_mode):
                 return None
             pipe = os.open(path, os.O_RDWR | os.O_NONBLOCK)
-        except OSError:
+        except (OSError, ValueError, OverflowError):
             return None
 
         def take() -> Callable[[], object] | None:
@@ -80,3 +77,11 @@ else:
             return None
 
         return take
+
+    def _inherited(name: str) -> str:
+        """Name make's pipe, to open it anew: making the inherited one non-blocking would do so for make too."""
+        reader, writer = map(int, name.split(","))
+        # When make keeps its pipe to itself it still names it, and those numbers may be other files by now.
+        if not (os.get_inheritable(reader) and reader != writer and os.path.sameopenfile(reader, writer)):
+            raise ValueError(name)
+        return f"/proc/self/fd/{reader}"

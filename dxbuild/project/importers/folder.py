@@ -31,7 +31,7 @@ _MODELS = {
 }
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\r?\n)*.*", re.M)
 _ATTRIBUTE = re.compile(r"\[[^\[\]]*\]")
-_FUNCTION = re.compile(r"\b(\w+)\s+(\w+)\s*\(([^()]*)\)\s*(?::\s*(\w+)\s*)?$")
+_FUNCTION = re.compile(r"\b(\w+)\s+(\w+)\s*\(((?:[^()]|\([^()]*\))*+)\)\s*(?::\s*(\w+)\s*)?$")
 _PIXEL_OUTPUT = re.compile(r"\bSV_(?:Target|Depth)", re.I)
 
 
@@ -61,7 +61,8 @@ def from_folder(tree: Tree, sources: list[str]) -> Draft:
         for entry, stage in entries.items():
             settings = shared | {"profile": f"{stage}_6_{model}", "entry": entry}
             own = f"{name}_{entry}" if len(entries) > 1 else name
-            draft.items.append(Item(own, source, {"release": settings}, group=STAGE_NAMES[stage]))
+            group = STAGE_NAMES[stage] if entry == "main" else entry
+            draft.items.append(Item(own, source, {"release": settings}, group=group))
         if not entries and any(re.search(r"\bexport\s", head) for head, _ in outlines[0].blocks):
             settings = shared | {"profile": f"lib_6_{max(model, 6)}"}
             draft.items.append(Item(name, source, {"release": settings}, kind="library"))

@@ -64,6 +64,8 @@ def _read_config(project: Evaluation, config: str, found: _Found, tree: Tree, dr
     for entry in project.entries(defaults_for(project)):
         seen[entry.name] += entry.kind == "fxcompile"
         if entry.metadata.get("excludedfrombuild", "").lower() == "true":
+            if entry.kind == "fxcompile":
+                found.setdefault((tree.spelling(entry.name) or entry.name, seen[entry.name]), {})
             continue
         if entry.kind == "custombuild" and _SHADER_TOOL.search(
             f"{entry.name} {entry.metadata.get('command')}"
@@ -96,6 +98,9 @@ def _add_items(draft: Draft, found: list[tuple[str, str, dict[str, Shader]]], se
     draft.header = {"output": f"{{path}}{ending}" if by_binary else template, "lookup": ""}
     owners: dict[tuple[str, str], tuple[str, dict[str, Shader]]] = {}
     for file, source, shaders in found:
+        if not shaders:
+            draft.note("these are excluded from every configuration, and left out", source)
+            continue
         stem = posixpath.splitext(posixpath.basename(source))[0]
         for shader in shaders.values():
             if by_binary and shader.header:

@@ -71,6 +71,9 @@ def read_shader(entry: Entry, project: Evaluation, draft: Draft) -> Shader | Non
         model = {"lib": "6_3", "ms": "6_5", "as": "6_5"}.get(stage, "6_0")
     flags = [flag for name, flag in _SWITCHES.items() if take(name).lower() == "true"] + more.flags
     flags += ["-setrootsignature", project.locate(file)] if (file := take("setrootsignature")) else []
+    if "-O4" in flags:
+        draft.note("DXC no longer has -O4, so -O3 stands for it")
+        flags = ["-O3" if flag == "-O4" else flag for flag in flags]
     flags += embedding(flags) if "Fd" not in more.named else []
     folders = [project.locate(folder.strip('"')) for folder in take_list("additionalincludedirectories")]
     defines = macros([*take_list("preprocessordefinitions"), *more.defines])
@@ -99,19 +102,19 @@ def _matters(name: str, text: str) -> bool:
 
 
 def _output(written: str, stem: str, project: Evaluation, draft: Draft) -> str:
-    """Keep what follows $(OutDir) or $(IntDir), since that is how the game's code names the file."""
-    path = project.locate(written)
+    """Keep what follows $(OutDir), $(IntDir) or the like, since that is how the game's code names the file."""
+    path, config = project.locate(written), project.expand("$(Configuration)")
     starts = [project.locate(project.expand(f"$({name})")) for name in ("OutDir", "IntDir")]
-    start = max(
-        (start for start in starts if path.lower().startswith(f"{start.lower()}/")), key=len, default=""
+    own_folder = (
+        rf".*\b{re.escape(config)}(?:/(?:[^/]+/)?{re.escape(project.expand('$(ProjectName)'))})?(?=/)"
     )
-    inside = path[len(start) + 1 :] if start else ""
-    if names.fault_in(inside):
+    starts += re.findall(own_folder, path)[:1]
+    starts = [start for start in starts if path.lower().startswith(f"{start.lower()}/")]
+    start = max(starts, key=len, default="")
+    if not start or names.fault_in(inside := path[len(start) + 1 :]):
         start, inside = posixpath.split(path)
-    if project.expand("$(Configuration)").lower() != "debug":
-        draft.note(
-            "outputs now go to dxbuild's output folder: have the game look there, not in", start or "."
-        )
+    general = re.sub(rf"\b{re.escape(config)}\b", "CONFIG", start)
+    draft.note("outputs now go to build/shaders/CONFIG; the game must look there in place of", general or ".")
     folder, name = posixpath.split(inside)
     return posixpath.join(_literal(folder), "{stem}".join(map(_literal, name.split(stem, 1))))
 

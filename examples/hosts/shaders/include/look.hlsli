@@ -1,0 +1,1 @@
+static const float kVignetteStrength = 0.5;
