@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import msgspec
-from distributed import Client, KilledWorker
+from distributed import Client, Future, KilledWorker
 
 from dxbuild.engine import jobs
 from dxbuild.engine.cluster import machine
@@ -48,7 +48,7 @@ class Farm:
         self._client, self._terms, self._packs, self._inbox = client, terms, packs, inbox
         self._queue: list[Errand] = []
         self._uploads: list[asyncio.Task[None]] = []
-        self._uploading = asyncio.Semaphore(8)
+        self._transfers = asyncio.Semaphore(16)
         self._flights: dict[asyncio.Task[None], frozenset[str]] = {}  # with the machines that may run each
         self._seconds = _LEAST_SECONDS  # that a job has lately taken
 
@@ -95,7 +95,7 @@ class Farm:
                 raise Deserted
 
     async def _upload(self, number: int, pack: bytes) -> None:
-        async with self._uploading:
+        async with self._transfers:
             await self._client.set_metadata(key_of_pack(self._terms.build, number), pack)
 
     async def _fly(self, errands: list[Errand], machines: frozenset[str]) -> None:
@@ -123,6 +123,28 @@ class Farm:
         batch = msgspec.msgpack.encode(Batch(self._terms, packs, [errand.packed.item for errand in errands]))
         future = self._client.submit(machine.run, _CODE, batch, workers=list(machines), pure=False)
         try:
-            return _decode_outcome(await future)
+            while not (error := await future.exception()) and not future.cancelled():
+                if outcome := await self._fetch(future):
+                    return _decode_outcome(outcome)
+                await asyncio.sleep(0.1)
+            raise error or ConnectionError()
         finally:
             future.release()
+
+    async def _fetch(self, future: Future[bytes]) -> bytes | None:
+        """Return None if the result may have been lost with its machine. Dask then makes it again.
+
+        `await future` would wait out Dask's 30 s of redialling, and hold up other results meanwhile.
+        """
+        assert self._client.scheduler
+        async with self._transfers:
+            present = self.roster.present.keys()
+            request = asyncio.ensure_future(self._client.scheduler.gather(keys=[future.key]))
+            try:
+                while not (await asyncio.wait([request], timeout=_ROSTER_SECONDS / 4))[0]:
+                    if not present <= self.roster.present.keys():
+                        return None
+            finally:
+                request.cancel()
+        outcome: bytes | None = request.result().get("data", {}).get(future.key)
+        return outcome

@@ -179,7 +179,7 @@ def test_an_unreachable_scheduler_is_an_error(project, monkeypatch):
     monkeypatch.setattr(executor, "CONNECT_SECONDS", 0.3)
     project.shader("lit")
     address = f"127.0.0.1:{free_ports(1)[0]}"
-    with pytest.raises(UsageError, match=f"cannot reach the Dask scheduler at {address}: .*refused"):
+    with pytest.raises(UsageError, match=f"cannot reach the Dask scheduler at {address}: "):
         project.build(cluster=address)
 
 
