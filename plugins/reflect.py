@@ -3,7 +3,7 @@
 import base64
 import zlib
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import lru_cache
 
 import msgspec
 
@@ -11,9 +11,6 @@ import dxbuild
 from dxbuild.container import Container
 
 from . import _c, _paths
-
-if TYPE_CHECKING:
-    from dxbuild.container.reflection import Member, Reflection
 
 
 @dataclass
@@ -40,23 +37,16 @@ def dxbuild_options() -> type:
 def dxbuild_output_ready(data: bytes, step: dxbuild.Step, options: Options) -> None:
     if step.format != "dxil" or step.kind == "rootsig":
         return
-    reflection = _reflect(Container.parse(data), Container.parse(step.compiled))
-    if not reflection.complete:
+    text, note, missing = _describe(data, step.compiled)
+    if missing:
         step.warn(
-            f"'{step.target}' lacks {', '.join(reflection.missing)}",
+            f"'{step.target}' lacks {', '.join(missing)}",
             remedy="if it is built with -Qstrip_reflect, use [plugin.strip] instead",
         )
     if options.output:
-        step.emit(
-            _paths.fill(options.output, step), msgspec.json.format(msgspec.json.encode(reflection)) + b"\n"
-        )
+        step.emit(_paths.fill(options.output, step), text)
     if options.structs:
-        buffers = [each for each in reflection.bindings if each.kind == "CBuffer" and each.name]
-        layouts = {each.name: each.layout for each in buffers if each.layout and each.layout.members}
-        for layout in layouts.values():
-            _forget_use(layout.members or ())
-        # Every variant's note is loaded by every build that has work to do.
-        step.note(base64.b64encode(zlib.compress(msgspec.json.encode(layouts))).decode())
+        step.note(note)
 
 
 @dxbuild.hookimpl
@@ -81,21 +71,27 @@ def dxbuild_collect(build: dxbuild.Build, options: Options) -> None:
         build.emit(path, _c.BANNER + "\n".join(lines))
 
 
-def _reflect(final: Container, compiled: Container) -> "Reflection":
-    """Whatever a plugin has stripped is taken from DXC's own bytes, unless the program has changed too."""
+@lru_cache(maxsize=256)  # reflecting is slow, and many variants are equal
+def _describe(data: bytes, compiled: bytes) -> tuple[bytes, str, tuple[str, ...]]:
+    """Return the JSON, the note with the constant buffers' layouts, and what the container lacks."""
     from dxbuild.container.reflection import reflect
 
-    if final["DXIL"] == compiled["DXIL"]:
-        final.update(
-            {name: compiled[name] for name in ("STAT", "ILDB") if name in compiled and name not in final}
-        )
-    return reflect(final)
-
-
-def _forget_use(members: "tuple[Member, ...]") -> None:
-    """Variants that read different members still have the same layout."""
-    for member in members:
-        member.used = None
+    final, original = Container.parse(data), Container.parse(compiled)
+    # Whatever a plugin has stripped is taken from DXC's own bytes, unless the program has changed too.
+    if final["DXIL"] == original["DXIL"]:
+        for name in ("STAT", "ILDB"):
+            if name in original:
+                final.setdefault(name, original[name])
+    reflection = reflect(final)
+    text = msgspec.json.format(msgspec.json.encode(reflection)) + b"\n"
+    layouts = {}
+    for each in reflection.bindings:
+        if each.kind == "CBuffer" and each.name and each.layout and each.layout.members:
+            layouts[each.name] = each.layout
+            for member in each.layout.members:
+                member.used = None  # variants that read other members still have the same layout
+    # Every variant's note is loaded by every build that has work to do.
+    return text, base64.b64encode(zlib.compress(msgspec.json.encode(layouts))).decode(), reflection.missing
 
 
 def _declarations(shaders: list[dxbuild.BuiltShader]) -> list[str]:

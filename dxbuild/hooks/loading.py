@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple, Protocol
 
 from dxbuild.dxc.inputs import File
+from dxbuild.errors import ManifestError
 from dxbuild.project.model import PluginSettings
 
 ENTRY_POINTS = "dxbuild"
@@ -66,6 +67,10 @@ def _load_local(settings: PluginSettings, name: str, tree: Tree) -> Code:
     file = tree.read(name)
     if file is None:
         raise settings.place.at("path").error(f"there is no file '{name}'", "paths start at the manifest")
+    if b"\0" in file.data:
+        raise ManifestError(
+            f"plugin '{settings.name}' is not UTF-8 text", remedy="save it as UTF-8", file=name
+        )
     from dxbuild.hooks import local
 
     neighbours = local.Neighbours(file, os.path.dirname(name) or ".", tree.read)

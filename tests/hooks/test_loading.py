@@ -86,6 +86,16 @@ def test_a_fault_in_a_neighbour_is_shown_there(project, code):
     assert caught.value.line == 2
 
 
+def test_a_plugin_as_notepad_saves_it_loads_or_gets_the_cause(project):
+    code = MARK + "def dxbuild_collect(): pass  # größe\r\n"
+    project.manifest("[plugin.p]\npath = 'tools\\p.py'")
+    project.write("tools/p.py", code.encode("utf-8-sig"))
+    assert project.load().plugins[0].hooks == {"dxbuild_collect"}
+    project.write("tools/p.py", code.encode("utf-16"))
+    with pytest.raises(ManifestError, match="plugin 'p' is not UTF-8"):
+        project.load()
+
+
 def test_what_a_plugin_prints_stays_out_of_json(project):
     project.shader("a")
     add_plugin(project, "print('loading')\ndef dxbuild_output_ready(): print('running')")

@@ -79,7 +79,8 @@ def test_the_reader_finds_shaders(packed, compiler):
                 fwrite(s.data, 1, s.size, stdout);
             if (dxbuild_pack_find(&pack, "sky", NULL, DXBUILD_SPIRV, &s)) fwrite(s.data, 1, s.size, stdout);
             return dxbuild_pack_find(&pack, "blur", "N=2", DXBUILD_SPIRV, &s)
-                || dxbuild_pack_get(&pack, 6, &s) || dxbuild_pack_find(&pack, "N=2", "blur", DXBUILD_DXIL, &s);
+                || dxbuild_pack_get(&pack, 6, &s)
+                || dxbuild_pack_find(&pack, "N=2", "blur", DXBUILD_DXIL, &s);
         }
     """
     expected = packed.read("blur.N-2.UNUSED-1.dxil") + packed.read("sky.spv")
