@@ -17,6 +17,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     parser = make_parser()
     _mark_paths(parser)
+    # With no command, the options are those of `build`.
+    (commands,) = (action for action in parser._actions if isinstance(action, argparse._SubParsersAction))
+    for action in commands.choices["build"]._actions:
+        if action.option_strings and action.dest != "help":
+            parser._add_action(action)
     print(shtab.complete(parser, args.shell))
     return 0
 

@@ -25,9 +25,10 @@ class Arguments:
 
 
 def split_words(text: str) -> list[str]:
-    """Split at spaces. Double quotes group, and a backslash is ordinary unless a quote follows it."""
-    words = re.findall(r'(?:\\"(?=\S)|"(?:\\"(?=\S)|[^"])*"?|[^\s"])+', text)
-    return [re.sub(r'\\(")(?=.)|"', lambda found: found[1] or "", word) for word in words]
+    """Split at spaces. Double quotes group. A backslash escapes a quote, unless it ends a quoted folder."""
+    words = re.findall(r'(?:\\"|"(?:\\"(?=\S)|[^"])*"?|[^\s"])+', text)
+    pieces = re.compile(r'\\(")|"((?:\\"(?=.)|[^"])*)"?')
+    return [pieces.sub(lambda found: found[1] or found[2].replace('\\"', '"'), word) for word in words]
 
 
 def sort_arguments(text: str, locate: Callable[[str], str]) -> Arguments:

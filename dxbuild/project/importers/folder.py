@@ -24,7 +24,7 @@ _BY_ATTRIBUTE = {
 _MODELS = {
     8: r'shader\s*\(\s*"node"',
     6: r"\b(?:Resource|Sampler)DescriptorHeap\b|\[WaveSize\b",
-    5: r"\bRayQuery\b|\bDispatchMesh\b|\boutputtopology\b|\bGeometryIndex\b",
+    5: r"\bRayQuery\b|\bDispatchMesh\b|\bSetMeshOutputCounts\b|\bGeometryIndex\b",
     4: r"\bSV_ShadingRate\b",
     3: rf'shader\s*\(\s*"(?:{_RAY_STAGES})"',
     1: r"\bSV_(?:Barycentrics|ViewID)\b",

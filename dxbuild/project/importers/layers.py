@@ -10,6 +10,8 @@ Pieces = dict[tuple[str, str], Any]
 Settings = dict[str, Any]
 
 _SCALARS = {"profile": None, "entry": "main", "output": "{name}{variant}{ext}", "variable": None}
+# The debug config's built-in -Od overrides the defaults and the table, so this must stand in a later layer.
+_LATE = "-O in debug"
 
 
 class Layers(NamedTuple):
@@ -22,7 +24,7 @@ def share_out(tables: list[dict[str, Settings]], configs: list[str]) -> Layers:
     """`tables` has the full settings of each table, by config."""
     cells = [{config: _pieces(settings, config) for config, settings in table.items()} for table in tables]
     every = [cell for table in cells for cell in table.values()]
-    defaults = _shared(every, {}) | _usual(every, {}, len(every) / 2) if len(tables) > 1 else {}
+    defaults = _early(_shared(every, {})) | _usual(every, {}, len(every) / 2) if len(tables) > 1 else {}
     by_config = {}
     for config in configs if len(configs) > 1 else ():
         having = [table for table in cells if config in table]
@@ -36,7 +38,7 @@ def share_out(tables: list[dict[str, Settings]], configs: list[str]) -> Layers:
     layered = []
     for table in cells:
         taken = {key for config in table for key in by_config.get(config, ()) if key[0] not in _SCALARS}
-        own = {key: value for key, value in _shared(table.values(), defaults).items() if key not in taken}
+        own = _early({k: value for k, value in _shared(table.values(), defaults).items() if k not in taken})
         own |= _usual(list(table.values()), defaults, 0)
         rest = {c: _shared([cell], defaults | own | by_config.get(c, {})) for c, cell in table.items()}
         layered.append((_whole(own), {config: _whole(left) for config, left in rest.items() if left}))
@@ -51,6 +53,10 @@ def _shared(cells: Iterable[Pieces], inherited: Pieces) -> Pieces:
         if inherited.get(key, _SCALARS.get(key[0])) != value
         and all(cell.get(key) == value for cell in others)
     }
+
+
+def _early(pieces: Pieces) -> Pieces:
+    return {key: value for key, value in pieces.items() if key[1] != _LATE}
 
 
 def _usual(cells: list[Pieces], inherited: Pieces, above: float) -> Pieces:
@@ -76,7 +82,7 @@ def _pieces(settings: Mapping[str, Any], config: str) -> Pieces:
                 if word.startswith("-"):
                     family = re.sub(r"(?<=^-O)[d\d]$|(?<=^-Zp)[rc]$|(?<=^-W)(?!X$).*|=.*", "", word)
                     if (family, config) == ("-O", "debug"):
-                        family = "after -Od"  # only the config's own layers come after its built-in flags
+                        family = _LATE
                 pieces.setdefault((key, family), []).append(word)
         elif value:
             pieces[key, ""] = value

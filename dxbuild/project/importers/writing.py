@@ -65,7 +65,7 @@ def _sources(sources: list[str], tree: Tree) -> dict[str, Any]:
     candidates = Counter(
         posixpath.join(posixpath.dirname(source), f"*{ending}{posixpath.splitext(source)[1]}")
         for source in sources
-        for ending in ("", *re.findall(r"(?:_[a-z]+|[A-Z]+[a-z]*)$", _stem(source)))
+        for ending in ("", *re.findall(r"(?:_[a-z]+|[A-Z][a-z]+|[A-Z]{2})$", _stem(source)))
     )
     globs, ignored = [], set[str]()
     matches = {glob: set(tree.glob(glob)) for glob, count in candidates.items() if count >= _FEWEST_TO_SHARE}
