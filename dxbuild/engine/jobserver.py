@@ -79,7 +79,7 @@ else:
         return take
 
     def _inherited(name: str) -> str:
-        """Name make's pipe, to open it anew: making the inherited one non-blocking would do so for make too."""
+        """Name make's pipe, to open it anew: making the inherited one non-blocking would affect make."""
         reader, writer = map(int, name.split(","))
         # When make keeps its pipe to itself it still names it, and those numbers may be other files by now.
         if not (os.get_inheritable(reader) and reader != writer and os.path.sameopenfile(reader, writer)):

@@ -1,7 +1,6 @@
 import json
 import tomllib
 
-import jsonschema
 import pytest
 
 from dxbuild.cli.dispatch import dispatch
@@ -9,9 +8,13 @@ from dxbuild.errors import ManifestError
 from dxbuild.project import manifest
 from tests.tools import ROOT
 
+pytestmark = pytest.mark.linux
+
 
 @pytest.fixture
 def validator(capsys):
+    import jsonschema  # its native part does not load under Wine
+
     assert dispatch(["schema"]) == 0
     schema = json.loads(capsys.readouterr().out)
     jsonschema.Draft7Validator.check_schema(schema)

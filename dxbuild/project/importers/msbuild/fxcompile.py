@@ -102,7 +102,7 @@ def _matters(name: str, text: str) -> bool:
 
 
 def _output(written: str, stem: str, project: Evaluation, draft: Draft) -> str:
-    """Keep what follows $(OutDir), $(IntDir) or the like, since that is how the game's code names the file."""
+    """Keep what follows $(OutDir), $(IntDir) or the like, which is how the game's code names the file."""
     path, config = project.locate(written), project.expand("$(Configuration)")
     starts = [project.locate(project.expand(f"$({name})")) for name in ("OutDir", "IntDir")]
     own_folder = (
