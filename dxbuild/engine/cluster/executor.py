@@ -119,11 +119,12 @@ class Cluster:
             ready.set_result(None)
             serving = asyncio.create_task(farm.serve())
             while not (self._closed.is_set() or serving.done()):
-                await asyncio.wait([serving], timeout=0.02)
+                await asyncio.wait([serving], timeout=0.05)
             if not serving.cancel():
                 self._come_home(serving.exception())
         with suppress(Exception):
-            await asyncio.wait_for(client.close(), _CLOSE_SECONDS) if client else None
+            if client:
+                await asyncio.wait_for(client.close(), _CLOSE_SECONDS)
 
     async def _connect(self, client: Client, setup: jobs.Setup) -> Farm:
         await asyncio.wait_for(client, CONNECT_SECONDS + 1)
@@ -159,7 +160,7 @@ class Cluster:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         with self._lock:
-            self._lost = "has no machine left" if isinstance(error, Deserted) else "was lost"
+            self._lost = "has no machine left" if isinstance(error, Deserted) else f"was lost ({error!r})"
             away = list(self._away)
         for future in away:
             self._answer(future, None, "")
@@ -169,12 +170,11 @@ class Cluster:
             if future not in self._away:
                 return
             job, urgency, label = self._away.pop(future)
-            if not (reply := _accepted(job, remote := reply)):
+            if accepted := _accepted(job, reply):
+                future.set_result(accepted)
+            else:
                 here = self._local.submit(job, urgency, label)
-        if reply:
-            future.set_result(reply)
-        else:
-            here.add_done_callback(lambda _: self._second_opinion(future, here.result(), remote, machine))
+                here.add_done_callback(lambda _: self._second_opinion(future, here.result(), reply, machine))
 
     def _second_opinion(
         self, future: Future[Any], reply: jobs.Reply, remote: jobs.Reply | None, machine: str

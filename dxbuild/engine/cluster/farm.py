@@ -22,10 +22,10 @@ from dxbuild.engine.cluster.packing import Packed
 from dxbuild.engine.cluster.roster import Roster
 
 EMPTY_SECONDS = 10.0  # how long a cluster may have no fit machine
-_GATHER_SECONDS = 0.01
+_GATHER_SECONDS = 0.025
 _ROSTER_SECONDS = 1.0
 # A task costs the client and the scheduler some milliseconds, so it should hold far more work than that.
-_LEAST_SECONDS, _MOST_SECONDS = 0.1, 0.5
+_LEAST_SECONDS, _MOST_SECONDS = 0.2, 0.5
 _BATCHES_A_THREAD = 2
 _CODE = code_digest()
 _decode_outcome = msgspec.msgpack.Decoder(Outcome).decode

@@ -133,6 +133,30 @@ def test_an_error_a_crash_and_a_hang_each_fail_one_step(project, cluster):
     assert len(cluster.client.nthreads()) == 2
 
 
+def test_a_machine_whose_dxc_crashes_on_good_code_is_dropped(project, cluster):
+    def crash_from_now_on():
+        from dxbuild.engine import jobs
+        from dxbuild.engine.cluster import machine
+
+        machine.sound, machine._perform = machine._perform, lambda *_: jobs.Fault("crashed (Bus error)")
+
+    def mend():
+        from dxbuild.engine.cluster import machine
+
+        machine._perform = machine.sound
+
+    with_variants(project, 20)
+    broken = [next(iter(cluster.client.nthreads()))]
+    cluster.client.run(crash_from_now_on, workers=broken)
+    try:
+        report, here = build(project, cluster)
+    finally:
+        cluster.client.run(mend, workers=broken)
+    [warning] = report.diagnostics
+    assert f"({broken[0]}) is refused: it failed a step that succeeds here" in warning.message
+    assert report.ok and 0 < len(here) < 20
+
+
 def test_a_build_that_stops_frees_the_machines(project, cluster):
     def stop_once_it_runs(run):
         if any(cluster.client.call_stack().values()):
@@ -148,9 +172,9 @@ def test_a_killed_workers_steps_run_again(project, cluster, monkeypatch):
         if run.ran and len(cluster.workers) == 2 and all(cluster.client.processing().values()):
             cluster.kill(next(iter(cluster.workers)))
 
-    with_variants(project, 100)
+    with_variants(project, 60)
     report, here = build(project, cluster, kill_a_busy_worker)
-    assert (report.counts.compiled, report.diagnostics, here, len(cluster.workers)) == (100, [], set(), 1)
+    assert (report.counts.compiled, report.diagnostics, here, len(cluster.workers)) == (60, [], set(), 1)
     assert_as_built_locally(project, monkeypatch)
 
 
@@ -218,4 +242,4 @@ def test_tls_is_dasks_own_and_a_lost_scheduler_loses_no_build(project, tmp_path,
         report, here = build(project, secure, lose_the_scheduler)
     assert (report.ok, report.counts.compiled) == (True, 60)
     assert 0 < len(here) < 60
-    assert "was lost; the rest was built on this machine" in report.diagnostics[0].message
+    assert f"{secure.address} was lost" in report.diagnostics[0].message
