@@ -30,8 +30,9 @@ def write_for_host(
         _write_if_different(header_list, os.fsencode(listed))
     if not target:
         return
-    # A folder's time changes when a header appears in it, or an output is deleted from it.
-    folders = filter(os.path.isdir, files.folders.listed.union(map(os.path.dirname, outputs)))
+    # A folder's time changes when a header appears in it, an older file is moved in, or an output is deleted.
+    inputs = (os.path.normpath(os.path.join(files.root, name)) for name in files.names())
+    folders = filter(os.path.isdir, files.folders.listed.union(map(os.path.dirname, [*inputs, *outputs])))
     paths = sorted((files.found() - files.generated.keys()).union(folders))
     complete = not (run.unsteady or any(record.reads_clock for record in records))
     if depfile:

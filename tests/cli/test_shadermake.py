@@ -127,6 +127,12 @@ def test_a_blob_is_whole_after_a_permutation_is_deleted_and_follows_the_config(p
     assert outputs(project)["sub/lit.dxil"][19:] == before[f"{TWO}.dxil"]
 
 
+def test_a_config_with_no_active_line_builds_nothing(project, make):
+    project.write("src/list.cfg", "#if 0\nsky.hlsl -T ps\n#endif\n#endif\n")
+    assert "list.cfg:4: warning: this #endif has no #if" in make("-B")
+    assert not outputs(project)
+
+
 def test_a_failure_names_its_place_and_keeps_the_last_blob(project, make):
     make("-B")
     before = outputs(project)

@@ -25,6 +25,7 @@ class Host:
         project.write("src/a.hlsl", pixel("K", "k.h"))
         project.write("second/k.h", "#define K 1\n")
         project.write("first/other.h", "")
+        project.write("spare/k.h", "#define K 3\n")
         project.write("Makefile", "stamp:\n\ttrue\n-include stamp.d\n")
         project.write(
             "build.ninja", "rule r\n  command = true\n  depfile = stamp.d\n  generator = 1\nbuild stamp: r\n"
@@ -58,6 +59,9 @@ CHANGES = {
     "shadowing header": lambda project: project.write("first/k.h", "#define K 2\n"),
     "file under the glob": lambda project: project.write("src/b.hlsl", pixel()),
     "manifest": lambda project: project.add("defines = { A = 1 }"),
+    "older header moved in": lambda project: (project.root / "spare/k.h").replace(
+        project.root / "second/k.h"
+    ),
     "deleted header": lambda project: (project.root / "second/k.h").unlink(),
     "deleted output": lambda project: (project.out / "all/a.dxil").unlink(),
 }

@@ -86,6 +86,8 @@ def _add_notes(draft: Draft, config: Config, compiles: list[Compile], guessed: l
     if any(own.key for own in compiles):
         names = f"NAME.AXIS-VALUE{config.extension}"
         draft.note(f"permutations are now files named {names}; `dxbuild-shadermake` keeps hashes and blobs")
+    if config.format == "spirv" and config.extension != ".spirv" and any(item.header for item in draft.items):
+        draft.note(f"headers now end in .spirv.h, not {config.extension}.h")
     if "PDB" in given:
         draft.note("PDBs are written in the config's output folder, not in folders named PDB")
     for own in compiles:
