@@ -25,6 +25,7 @@ http {
         root files;
         dav_methods PUT; create_full_put_path on; client_max_body_size 64m; keepalive_requests 100000;
         location /password/ { auth_basic shaders; auth_basic_user_file users; }
+        location /writers/ { limit_except GET { auth_basic shaders; auth_basic_user_file users; } }
         location /token/ { if ($http_authorization != "Bearer s3cret") { return 401; } }
         location /full/ { if ($request_method = PUT) { return 507; } }
         location /broken/ { return 500; }

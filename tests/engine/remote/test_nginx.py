@@ -59,6 +59,13 @@ def test_credentials_come_from_the_environment(checkout, nginx, monkeypatch, pat
     assert checkout().build().ran == set()
 
 
+def test_the_manuals_server_lets_anyone_read_and_only_ci_write(checkout, nginx):
+    [warning] = checkout(shared=f"{nginx.url}/writers").build(cache_upload=True).diagnostics
+    assert "answered 401 Unauthorized; uploads were stopped" in warning.message
+    checkout(shared=f"http://ci:p%40ss%2Fs3cret@127.0.0.1:{nginx.port}/writers").build(cache_upload=True)
+    assert checkout(shared=f"{nginx.url}/writers").build().ran == set()
+
+
 def test_a_redirect_is_not_followed_and_the_password_is_not_shown(checkout, nginx, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(nginx.certificate))
     project = checkout(shared=f"http://ci:s3cret@127.0.0.1:{nginx.port}/moved")
