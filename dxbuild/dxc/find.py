@@ -50,7 +50,7 @@ def library_at(path: str, exists: Exists) -> str | None:
     """Return the library that `path` means: it may be the library, a dxc program or an install folder."""
     if exists(path):
         if not re.fullmatch(r"dxc(-[\d.]+)?(\.exe)?", os.path.basename(path), re.I):
-            return path
+            return os.path.normpath(path)
         folder = os.path.dirname(os.path.realpath(path))
         folders = [folder, os.path.dirname(folder)]
     else:

@@ -19,7 +19,11 @@ def fold(name: str) -> str:
 
 
 def real_path(path: str) -> str:
-    return os.path.realpath(native(path)).replace("\\\\?\\UNC", "\\").removeprefix("\\\\?\\")
+    try:
+        real = os.path.realpath(native(path))
+    except OSError:  # Wine and some virtual drives cannot name a file's final path
+        real = os.path.abspath(path)
+    return real.replace("\\\\?\\UNC", "\\").removeprefix("\\\\?\\")
 
 
 class Folders:

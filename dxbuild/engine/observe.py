@@ -25,9 +25,9 @@ class Touch(NamedTuple):
 
 
 class Observation(events.FileSystemEventHandler):
-    def __init__(self, matters: Callable[[Touch], bool]) -> None:
+    def __init__(self, root: str, matters: Callable[[Touch], bool]) -> None:
         self.touches: SimpleQueue[Touch] = SimpleQueue()
-        self._matters = matters
+        self._root, self._matters = root, matters
         self._watches: dict[tuple[str, bool, int], ObservedWatch] = {}
         if sys.platform == "linux":
             from watchdog.observers.inotify_move_event_grouper import InotifyMoveEventGrouper
@@ -40,7 +40,7 @@ class Observation(events.FileSystemEventHandler):
     def cover(self, folders: Iterable[str]) -> bool:
         """Watch the existing `folders` and no others. Say whether a watch is new. May raise OSError."""
         wanted = set()
-        for folder, recursive in _fewest(set(folders)).items():
+        for folder, recursive in self._plan(set(folders)).items():
             with suppress(OSError):
                 wanted.add((folder, recursive, os.stat(folder).st_ino))
         alive = {emitter.watch for emitter in self._observer.emitters if emitter.is_alive()}
@@ -54,6 +54,14 @@ class Observation(events.FileSystemEventHandler):
                     self, key[0], recursive=key[1], event_filter=_KINDS
                 )
         return bool(new)
+
+    def _plan(self, folders: set[str]) -> dict[str, bool]:
+        if sys.platform == "win32":
+            # A recursive watch is cheap here, and a watched folder keeps git from removing its parent.
+            outside = {folder for folder in folders if not (folder + os.sep).startswith(self._root + os.sep)}
+            return _fewest(outside) | {self._root: True}
+        else:
+            return _fewest(folders)
 
     def close(self) -> None:
         self._observer.stop()

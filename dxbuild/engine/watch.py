@@ -40,7 +40,7 @@ class Watcher(Listener):
         self.trouble: str | None = None  # why it polls though it was not asked to
         self._options, self._listener = options, listener
         self._session = Session(options, self)
-        self._observation = None if poll else Observation(self._matters)
+        self._observation = None if poll else Observation(self.files.root, self._matters)
         self._structure: set[str] = set()  # the names that loading the project looked at
         self._changed: set[str] = set()
         self._reload = True

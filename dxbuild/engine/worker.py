@@ -134,7 +134,16 @@ def main(reader: Callable[[jobs.Setup], Read] = read_project) -> NoReturn:
     if sys.platform == "win32":
         import ctypes
 
-        ctypes.windll.kernel32.SetErrorMode(0x8003)  # no dialog for a crash or a missing library
+        kernel = ctypes.windll.kernel32
+        kernel.SetErrorMode(0x8003)  # no dialog for a crash or a missing library
+        compiling = kernel.OpenThread(0x00100000, False, threading.get_native_id())
+
+        def end_with_that_thread() -> None:
+            """Under Wine, a stack overflow ends only the thread that it happens on."""
+            kernel.WaitForSingleObject(compiling, -1)
+            os._exit(1)
+
+        threading.Thread(target=end_with_that_thread, daemon=True).start()
     else:
         import resource
 

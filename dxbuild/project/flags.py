@@ -60,7 +60,8 @@ def check_flags(written: list[str], place: Place) -> tuple[str, ...]:
             raise place.at(word).error(f"the flag '{word}' lacks its value", "add it as the next item")
         # DXC takes an unknown /option for the source's name, and so ignores it.
         checked += ["-" + name, *values]
-    return tuple(checked)
+    # Only the dxc program knows -nologo.
+    return tuple(word for word in checked if word != "-nologo")
 
 
 def _split(flag: str, place: Place) -> list[str]:

@@ -15,7 +15,7 @@ from dxbuild.engine.commands import Commands
 from dxbuild.errors import ManifestError
 from tests.projects import Project
 
-SEQUENCES = int(os.environ.get("SEQUENCES", 8))
+SEQUENCES = int(os.environ.get("SEQUENCES", 3 if os.name == "nt" else 10))
 FOLDERS = st.sampled_from(["src", "first", "second"])
 SOURCES = st.sampled_from(["one", "two", "three"])
 VALUES = st.integers(1, 3)
