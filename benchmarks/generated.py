@@ -66,7 +66,7 @@ def write_project(folder, materials=12):
 
 
 def write_many(folder, variants):
-    """Write small shaders with 20 variants each, and `lone.hlsl` with one, to measure the tool's own costs."""
+    """Write small shaders with 20 variants each, and `lone.hlsl` with one, to show a tool's own costs."""
     folder = Path(folder)
     _write(folder / COMMON, '#pragma once\n#include "frame.hlsli"\n')
     _write(folder / "include/frame.hlsli", "#pragma once\ncbuffer Frame { float4 gain; };\n")

@@ -1,4 +1,4 @@
-"""Time `dxbuild watch` from a save to the replaced output, and follow its memory: `python benchmarks/watch.py`."""
+"""Time `dxbuild watch` from save to output, and follow its memory: `python benchmarks/watch.py`."""
 
 import argparse
 import json

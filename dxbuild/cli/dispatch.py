@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable
 
 from dxbuild import __version__
-from dxbuild.cli.messages import Printer
+from dxbuild.engine.process import head_start, usable_cores
 from dxbuild.errors import DxbuildError
 
 # Each is a module of this package with `configure(parser)` and `run(args)`.
@@ -30,6 +30,7 @@ COMMANDS = {
     "completion": "print a completion script for a shell",
 }
 INTERRUPTED = 130
+_EARLY_WORKERS = 3
 _LEADING_OPTIONS = ("-C", "--config", "-j", "--jobs", "--out", "--dxc")
 
 
@@ -72,7 +73,11 @@ def dispatch(arguments: list[str]) -> int:
         args.targets, args.arguments = getattr(args, "targets", []) + extra, arguments
         return int(importlib.import_module(f"dxbuild.cli.{command}").run(args))
 
-    return guarded(run)
+    def build() -> int:
+        with head_start(min(usable_cores() - 1, _EARLY_WORKERS)):
+            return run()
+
+    return guarded(build if command == "build" else run)
 
 
 def guarded(run: Callable[[], int]) -> int:
@@ -88,13 +93,18 @@ def guarded(run: Callable[[], int]) -> int:
     except SystemExit as exit:
         return int(exit.code or 0)
     except DxbuildError as error:
-        Printer().error(error)
-        return error.status
+        return _shown(error)
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except OSError as error:
-        Printer().error(DxbuildError(error.strerror or str(error), file=error.filename))
-        return 1
+        return _shown(DxbuildError(error.strerror or str(error), file=error.filename))
+
+
+def _shown(error: DxbuildError) -> int:
+    from dxbuild.cli.messages import Printer
+
+    Printer().error(error)
+    return error.status

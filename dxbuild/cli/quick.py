@@ -3,7 +3,8 @@
 After a build, a snapshot lists every file and folder that the build looked at or wrote. It is keyed by the
 command line, the folder and the environment. This module imports next to nothing, and a test keeps it so.
 
-    snapshot = four sizes and a checksum, LF, key, standard output, standard error, paths apart by NUL
+    snapshot = a checksum and four sizes, LF, key, standard output, standard error, groups apart by NUL NUL
+    group    = the hash of its stamps, a folder and its names, apart by NUL
 """
 
 import os
@@ -12,11 +13,7 @@ import zlib
 
 from dxbuild import __version__
 from dxbuild.engine.home import cache_folder
-from dxbuild.engine.stamps import stamp
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
+from dxbuild.engine.stamps import by_folder, stamp, stamps_in
 
 _VARIABLES = (
     "DXBUILD_DXC PATH LD_LIBRARY_PATH VULKAN_SDK CONDA_PREFIX PYTHONPATH NO_COLOR TERM GITHUB_WORKSPACE"
@@ -33,13 +30,17 @@ def replay(arguments: list[str]) -> bool:
     try:
         key = _key(arguments)
         with open(_path(key), "rb") as file:
-            *sizes, checksum = map(int, file.readline().split())
-            stored_key, out, errors, listed = map(file.read, sizes)
-        paths = listed.decode(errors="surrogatepass").split("\0")
+            checksum, *sizes = map(int, file.readline().split())
+            stored_key, out, errors, listed = parts = list(map(file.read, sizes))
     except (OSError, ValueError, OverflowError, MemoryError):
         return False
-    if stored_key != key or checksum != _checksum(out + errors, map(stamp, paths)):
+    if stored_key != key or checksum != _checksum(parts):
         return False
+    # Inputs come first, so an edit is found before any output is looked at.
+    for group in listed.decode(errors="surrogatepass").split("\0\0"):
+        expected, folder, *names = group.split("\0")
+        if hash(tuple(stamps_in(folder, names))) != int(expected):
+            return False
     sys.stderr.write(errors.decode())
     sys.stdout.write(out.decode())
     return True
@@ -47,9 +48,15 @@ def replay(arguments: list[str]) -> bool:
 
 def remember(arguments: list[str], stamps: dict[str, int], out: str, errors: str) -> None:
     key = _key(arguments)
-    parts = [key, out.encode(errors="replace"), errors.encode(errors="replace")]
-    parts.append("\0".join(stamps).encode(errors="surrogatepass"))
-    head = " ".join(map(str, [*map(len, parts), _checksum(parts[1] + parts[2], stamps.values())]))
+    groups = by_folder(stamps).items()
+    listed = "\0\0".join("\0".join([str(hash(tuple(own.values()))), folder, *own]) for folder, own in groups)
+    parts = [
+        key,
+        out.encode(errors="replace"),
+        errors.encode(errors="replace"),
+        listed.encode(errors="surrogatepass"),
+    ]
+    head = " ".join(map(str, [_checksum(parts), *map(len, parts)]))
     try:
         os.makedirs(snapshot_folder(), exist_ok=True)
         # A torn snapshot fails its checksum, so it can be written in place.
@@ -72,5 +79,5 @@ def _path(key: bytes) -> str:
     return os.path.join(snapshot_folder(), f"{zlib.crc32(key):08x}")
 
 
-def _checksum(text: bytes, stamps: "Iterable[int]") -> int:
-    return hash((zlib.crc32(text), *stamps))
+def _checksum(parts: list[bytes]) -> int:
+    return hash(tuple(map(zlib.crc32, parts)))

@@ -2,7 +2,7 @@
 
 import ctypes
 import functools
-from ctypes import POINTER, byref, c_int32, c_size_t, c_uint32, c_void_p
+from ctypes import byref, c_int32, c_size_t, c_uint32, c_void_p
 from typing import Any, Self
 
 E_FAIL = -0x7FFFBFFB
@@ -23,8 +23,8 @@ class ComError(Exception):
 
 
 @functools.cache
-def _function(address: int, result: Any) -> Any:
-    function = ctypes.CFUNCTYPE(result)(address)
+def _method(table: int, slot: int, result: Any) -> Any:
+    function = ctypes.CFUNCTYPE(result)(c_size_t.from_address(table + slot * ctypes.sizeof(c_size_t)).value)
     function.argtypes = None  # type: ignore[assignment]
     return function
 
@@ -34,8 +34,10 @@ class Interface(c_void_p):
 
     def raw(self, slot: int, result: Any, *arguments: Any) -> Any:
         """Call a method. Pass pointers as ctypes objects: a bare int goes as 32 bits."""
-        table = ctypes.cast(self, POINTER(POINTER(c_void_p)))[0]
-        return _function(table[slot], result)(self, *arguments)
+        if not self.value:
+            raise ComError(E_FAIL)
+        table = c_size_t.from_address(self.value).value
+        return _method(table, slot, result)(self, *arguments)
 
     def call(self, slot: int, *arguments: Any) -> None:
         """Call a method that returns an HRESULT."""

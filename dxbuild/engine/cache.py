@@ -8,6 +8,7 @@ SHA-256                                 ->  the bytes of an object, a PDB, a lin
 
 import hashlib
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -41,9 +42,7 @@ class Result(Struct, frozen=True, array_like=True):
 class Candidate(Struct, frozen=True, array_like=True):
     inputs: bytes  # the digest of an input set
     stored: Result
-    text_key: bytes = (
-        b""  # where the same result is, for a compile whose files differ but whose text does not
-    )
+    text_key: bytes = b""  # where the same result is, for other files with the same text
 
 
 class Hit(NamedTuple):
@@ -57,6 +56,11 @@ Holds = Callable[[bytes, Inputs], bool]
 _DECODERS: dict[Any, Callable[[bytes], Any]] = {
     kind: msgspec.msgpack.Decoder(kind).decode for kind in (Result, Candidates, Inputs)
 }
+
+
+@lru_cache(maxsize=16)  # equal variants follow each other, and each object is hashed for several purposes
+def digest_of(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()
 
 
 def key_of(*parts: object) -> bytes:
@@ -133,13 +137,13 @@ class Cache:
 
     def _blob(self, digest: bytes) -> bytes | None:
         data = self.store.get(digest)
-        if data is None or hashlib.sha256(data).digest() != digest:
+        if data is None or digest_of(data) != digest:
             return None
         self._stored.add(digest)
         return data
 
     def _put_blob(self, data: bytes) -> bytes:
-        digest = hashlib.sha256(data).digest() if data else b""
+        digest = digest_of(data) if data else b""
         if digest and digest not in self._stored:
             self._stored.add(digest)
             self.store.put(digest, data)

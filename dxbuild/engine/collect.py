@@ -58,6 +58,8 @@ def collect(
     files = [
         publisher.extra(name, f"plugin '{plugin.name}'", path, content) for _, path, content in extras.files
     ]
-    record = Record(name, command, plugin_inputs=state.intern(extras.inputs), diagnostics=extras.diagnostics)
+    record = Record(
+        name, command, plugin_inputs=state.intern(extras.inputs), plugin_diagnostics=extras.diagnostics
+    )
     publisher.publish(record, files)
     return state.records[name]

@@ -91,7 +91,20 @@ class Judge:
 
     def is_fresh(self, step: Step) -> bool:
         """The steps that `step` needs must be up to date."""
+        record = self._state.records.get(step.name)
+        if record and self.inputs.verdict(record.inputs) is False:
+            return False
         return next(self.reasons(step), None) is None
+
+    def same_ending(self, step: Step, product: bytes) -> Record | None:
+        """Return the step's record if it has this `product`, and all that was made from that still holds."""
+        record = self._state.records.get(step.name)
+        if not record or (record.product, record.needs, record.pdb) != (product, (), None):
+            return None
+        read = self._state.input_sets.get(record.plugin_inputs)
+        same = (record.command, record.tools) == (self.commands.text(step), self.tools(step))
+        held = same and read is not None and self.inputs.holds(record.plugin_inputs, read)
+        return record if held and not self.altered_outputs(record) else None
 
     def reasons(self, step: Step) -> Iterator[Reason]:
         records = self._state.records

@@ -89,6 +89,10 @@ class Answer(Message, frozen=True):
     complaint: str | None = None
 
 
+class ExpectLinks(Message, frozen=True):
+    """Load the link checks, which takes 0.3 s, while there is nothing else to do. The reply is `Answer`."""
+
+
 class Probe(Message, frozen=True):
     """The reply is `Probed`."""
 
@@ -104,7 +108,7 @@ class Fault(Message, frozen=True):
     remedy: str | None = None
 
 
-Job = Scan | Compile | Relocate | Link | Tool | Probe
+Job = Scan | Compile | Relocate | Link | Tool | ExpectLinks | Probe
 Reply = Scanned | Compiled | Relocated | LinkResult | Answer | Probed | Fault
 
 

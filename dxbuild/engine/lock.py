@@ -1,10 +1,14 @@
-"""Make the builds of one output folder take turns. The system frees the lock if its holder dies."""
+"""Make the builds of one output folder take turns. The system frees the lock if its holder dies.
 
+This uses no locking library, because importing `filelock` took a sixth of a build's start-up.
+"""
+
+import errno
 import os
+import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-
-import filelock
 
 from dxbuild.engine.outputs import STATE_FOLDER, cannot_write
 from dxbuild.engine.stamps import native
@@ -13,17 +17,32 @@ from dxbuild.engine.stamps import native
 @contextmanager
 def turn(out: str, on_wait: Callable[[str], None]) -> Iterator[None]:
     folder = os.path.join(out, STATE_FOLDER)
-    lock = filelock.FileLock(native(os.path.join(folder, "lock")))
     try:
         os.makedirs(native(folder), exist_ok=True)
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            on_wait(out)
-            lock.acquire()
+        lock = os.open(native(os.path.join(folder, "lock")), os.O_RDWR | os.O_CREAT, 0o666)
     except OSError as error:
         raise cannot_write(out, error) from None
     try:
+        if not _take(lock):
+            on_wait(out)
+            while not _take(lock):
+                time.sleep(0.05)
         yield
     finally:
-        lock.release()
+        os.close(lock)
+
+
+def _take(lock: int) -> bool:
+    """A file system that has no locks is built in without one."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(lock, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return error.errno not in (errno.EACCES, errno.EAGAIN)
+    return True

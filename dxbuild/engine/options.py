@@ -1,10 +1,9 @@
 """How to run a build: the command line's options, as a value."""
 
-import os
-
 from msgspec import Struct
 
 from dxbuild.engine.pool import DEFAULT_TIMEOUT
+from dxbuild.engine.process import usable_cores
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -22,5 +21,4 @@ class Options(Struct, frozen=True, kw_only=True):
 
     @property
     def job_count(self) -> int:
-        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return self.jobs or usable or 1
+        return self.jobs or usable_cores()

@@ -176,7 +176,7 @@ class Outputs:
                 os.remove(native(os.path.join(self.folder, folder, _TEMPORARY)))
 
     def close(self) -> None:
-        if self.journal.count > 3 * len(self.owned) + 200:
+        if self.journal.count > 1.5 * len(self.owned) + 200:
             self.journal.rewrite(self.owned.values())
         self.journal.close()
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Protocol
 import msgspec
 
 from dxbuild.engine import jobs
-from dxbuild.engine.process import Process
+from dxbuild.engine.process import Process, start
 
 DEFAULT_TIMEOUT = 600.0
 _SCANS_AT_ONCE = 16
@@ -71,7 +71,7 @@ class Pool:
         size: int,
         timeout: float = DEFAULT_TIMEOUT,
         *,
-        start: Callable[[], Process] = Process,
+        start: Callable[[], Process] = start,
         slot: Slot = lambda wanted: nullcontext(True),
     ) -> None:
         """`slot` is held around each order, to share the machine with other tools."""

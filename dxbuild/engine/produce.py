@@ -48,7 +48,9 @@ class Producer:
         self, files: Files, toolchain: Toolchain, judge: Judge, cache: Cache, executor: Executor
     ) -> None:
         self._files, self._toolchain, self._judge, self._cache = files, toolchain, judge, cache
+        self.links_ahead = False
         self._executor = executor
+        self._reused: tuple[bytes, Result | None] = b"", None  # equal variants follow each other
         self._flights: dict[bytes, Future[jobs.Fault | None]] = {}
         self._faults: dict[bytes, jobs.Fault] = {}
 
@@ -67,7 +69,8 @@ class Producer:
                 return Made(hit.result, hit.inputs)
         arguments = self._judge.commands.arguments(step)
         scanned: jobs.Scanned = yield from self._ask(step, jobs.Scan(source, arguments), urgency)
-        self._judge.inputs.now(scanned.inputs)  # from here on, a watcher follows them
+        for read in scanned.inputs:
+            self._files.look(read.name)  # from here on, a watcher follows it
         job = jobs.Compile(source, arguments, target.exports, scanned)
         if key := scanned.key and key_of(tools, scanned.key, target.exports):
             made = yield from self._once(
@@ -154,7 +157,9 @@ class Producer:
                 flight.set_result(None)
 
     def _reuse(self, step: Step, job: jobs.Compile, key: bytes, urgency: float) -> Task[Made | None]:
-        result = yield from self._cache.get(key)
+        result = self._reused[1] if self._reused[0] == key else (yield from self._cache.get(key))
+        if result:
+            self._reused = key, result
         if result is None or (result.diagnostics and result.anchors is None):
             return None
         moved: tuple[Diagnostic, ...] | None = ()
@@ -188,7 +193,12 @@ class Producer:
         return Made(result, compiled.inputs, True, scanned.reads_clock or not as_scanned)
 
     def _ask(self, step: Step, job: jobs.Job, urgency: float) -> Task[Any]:
-        reply = yield self._executor.submit(job, urgency, step.label)
+        future = self._executor.submit(job, urgency, step.label)
+        if self.links_ahead and isinstance(job, jobs.Compile) and self._executor.size > 1:
+            self.links_ahead = False
+            for _ in range(2):
+                self._executor.submit(jobs.ExpectLinks(), -1.0, "loading the linker")
+        reply = yield future
         if isinstance(reply, jobs.Fault):
             raise self._failure(step, reply)
         return reply

@@ -1,11 +1,11 @@
 """Write a step's files, then its record; and remove the files that no record claims."""
 
-import hashlib
 import posixpath
 from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from dxbuild.engine.cache import digest_of
 from dxbuild.engine.outputs import STATE_FOLDER, Outputs
 from dxbuild.engine.state import Record, State
 from dxbuild.engine.workspace import Workspace
@@ -32,7 +32,7 @@ class Publisher:
 
     def extra(self, owner: str, author: str, name: str, content: bytes) -> tuple[str, bytes]:
         """Check a file that `author` adds, by its name in the config's folder, against all others."""
-        workspace, digest = self._workspace, hashlib.sha256(content).digest()
+        workspace, digest = self._workspace, digest_of(content)
         if fault := names.fault_in(name):
             raise DxbuildError(f"{author} cannot write '{name}': {fault}")
         if step := workspace.plan.by_folded_name.get(name.casefold()):
@@ -62,8 +62,8 @@ class Publisher:
     def publish(
         self, record: Record, files: list[tuple[str, bytes]], pdb: tuple[str, bytes] | None = None
     ) -> None:
-        written = tuple((name, hashlib.sha256(content).digest()) for name, content in files)
-        record = replace(record, outputs=written, pdb=pdb and (pdb[0], hashlib.sha256(pdb[1]).digest()))
+        written = tuple((name, digest_of(content)) for name, content in files)
+        record = replace(record, outputs=written, pdb=pdb and (pdb[0], digest_of(pdb[1])))
         pending = [
             (name, content, digest) for (name, content), (_, digest) in zip(files, written, strict=True)
         ]

@@ -1,12 +1,14 @@
 """One build: bring the steps that are not fresh up to date, then the files of the whole build."""
 
-import hashlib
 import os
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from dxbuild.dxc.diagnostics import Diagnostic
 from dxbuild.dxc.inputs import Inputs
+from dxbuild.engine.cache import digest_of
 from dxbuild.engine.collect import collect
 from dxbuild.engine.finish import finish
 from dxbuild.engine.freshness import Judge
@@ -70,13 +72,13 @@ class Run:
         pending: dict[str, Step] = {}
         for step in steps:
             self.good.discard(step.name)
-            if (step.libraries or step.rootsig) and not all(need.name in self.good for need in step.needs):
+            waits = (step.libraries or step.rootsig) and any(n.name not in self.good for n in step.needs)
+            if waits or self._uploads or not self._judge.is_fresh(step):
                 pending[step.name] = step
-            elif self._judge.is_fresh(step) and not self._uploads:
-                self._keep(step)
             else:
-                pending[step.name] = step
+                self._keep(step)
         self.total += len(pending)
+        self._producer.links_ahead = any(step.libraries for step in pending.values())
         run_steps(list(pending.values()), self._work, self._cost, window, tick)
 
     def collect(self) -> None:
@@ -123,10 +125,10 @@ class Run:
             ]
             digests = tuple(self.state.records[lib.name].product for lib in step.libraries)
             made = yield from producer.link(step, libraries, digests, urgency)
+        elif target.prebuilt:
+            made = producer.prebuilt(step)
         else:
-            made = (
-                producer.prebuilt(step) if target.prebuilt else (yield from producer.compile(step, urgency))
-            )
+            made = yield from producer.compile(step, urgency)
         if made.ran:
             self.ran[step.name] = made.result.seconds
         return made
@@ -134,6 +136,13 @@ class Run:
     def _make(self, step: Step, urgency: float) -> Task[None]:
         needs = tuple(self.state.records[need.name].product for need in step.needs)
         made = yield from self._produce(step, urgency)
+        result = made.result
+        # The same object would only make the same files again, as after an edit to a comment.
+        same = not (needs or result.pdb) and self._judge.same_ending(step, digest_of(result.data))
+        if same:
+            inputs, clock = self._intern(made.inputs), made.reads_clock
+            self.state.put(replace(same, inputs=inputs, diagnostics=result.diagnostics, reads_clock=clock))
+            return
         try:
             yield from self._finish(step, made, needs, urgency)
         except (StepFailed, DxbuildError) as error:
@@ -163,8 +172,9 @@ class Run:
             inputs=self._intern(made.inputs),
             plugin_inputs=self._intern(extras.inputs),
             needs=needs,
-            product=hashlib.sha256(result.data).digest(),
-            diagnostics=result.diagnostics + extras.diagnostics,
+            product=digest_of(result.data),
+            diagnostics=result.diagnostics,
+            plugin_diagnostics=extras.diagnostics,
             notes=extras.notes,
             seconds=result.seconds,
             reads_clock=made.reads_clock,

@@ -32,6 +32,7 @@ class Record(Entry, tag=0):
     outputs: tuple[Written, ...] = ()  # the shader first
     pdb: Written | None = None  # shared by all steps with the same code
     diagnostics: tuple[Diagnostic, ...] = ()
+    plugin_diagnostics: tuple[Diagnostic, ...] = ()
     notes: tuple[tuple[str, str], ...] = ()  # by plugin
     seconds: float = 0.0
     reads_clock: bool = False
@@ -61,7 +62,7 @@ def id_of(inputs: Inputs) -> bytes:
 class State:
     def __init__(self, path: str) -> None:
         self.journal: Journal[Entry] = Journal(
-            path, b"dxbuild state 1\n", Record | InputSet | Hashed | Dropped
+            path, b"dxbuild state 2\n", Record | InputSet | Hashed | Dropped
         )
         self.records: dict[str, Record] = {}
         self.input_sets: dict[bytes, Inputs] = {b"": ()}

@@ -28,7 +28,13 @@ def summarise(
     )
     prefix, changed = workspace.shown(folder), publisher.changed
     outputs = [
-        Output(step.target.name, step.variant, prefix + step.name, folder + step.name in changed, step.format)
+        Output(
+            step.target.name,
+            dict(step.variant),
+            prefix + step.name,
+            folder + step.name in changed,
+            step.format,
+        )
         for step in asked
         if step.name in good
     ]
@@ -45,7 +51,7 @@ def _diagnostics(run: Run, needed: Sequence[Step]) -> Iterator[tuple[Step | None
     others = sorted((run.good | run.failures.keys()) - steps.keys())
     for name in [*(step.name for step in needed), *others]:
         if name in run.good:
-            for found in records[name].diagnostics:
+            for found in records[name].diagnostics + records[name].plugin_diagnostics:
                 yield steps.get(name), found
         elif failure := run.failures.get(name):
             yield from ((steps.get(name), found) for found in failure.diagnostics)

@@ -1,5 +1,6 @@
 """Carry out one job, inside a worker. The result depends only on the job, the compiler and the bytes read."""
 
+import importlib
 import time
 from collections.abc import Callable
 
@@ -35,6 +36,10 @@ def perform(job: jobs.Job, compiler: Callable[[], Dxc], read: Read) -> jobs.Repl
             return jobs.LinkResult(link(dxc, job.request, job.libraries), time.perf_counter() - start)
         case jobs.Tool():
             return _use_tool(job, compiler)
+        case jobs.ExpectLinks():
+            importlib.import_module("dxbuild.link.linker")
+            compiler()
+            return jobs.Answer()
         case jobs.Probe():
             return jobs.Probed(probe(compiler()))
 

@@ -3,6 +3,7 @@
 It ends when that input closes, also in mid-compile, so it never outlives its parent.
 """
 
+import gc
 import os
 import sys
 import threading
@@ -148,4 +149,5 @@ def main(reader: Callable[[jobs.Setup], Read] = read_project) -> NoReturn:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    gc.set_threshold(20_000)
     _Worker(orders, replies, reader).serve()

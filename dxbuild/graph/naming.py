@@ -41,12 +41,12 @@ class Template:
 
         self._pattern = _FIELD.sub(fill, text.replace("%", "%%"))
 
-    def fill(self, variant: Mapping[str, str]) -> str:
-        values = (_escaped(variant.get(axis, "")) if axis else _suffix(variant) for axis in self._fields)
+    def fill(self, variant: Mapping[str, str], suffix: str) -> str:
+        values = [_escaped(variant.get(axis, "")) if axis else suffix for axis in self._fields]
         return self._pattern % tuple(values)
 
 
-def _suffix(variant: Mapping[str, str]) -> str:
+def suffix_of(variant: Mapping[str, str]) -> str:
     suffix = "".join(map(_piece, variant.items()))
     if len(suffix) > _LONGEST_VARIANT:
         return "." + hashlib.sha256(suffix.encode()).hexdigest()[:16]

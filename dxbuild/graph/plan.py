@@ -3,12 +3,13 @@
 import itertools
 import posixpath
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from dxbuild.errors import UsageError, did_you_mean
-from dxbuild.graph.naming import Template
+from dxbuild.graph.naming import Template, suffix_of
 from dxbuild.graph.order import TargetGraph, excludes
 from dxbuild.graph.shapes import Shape, find_shapes
 from dxbuild.project import names
@@ -45,7 +46,9 @@ class Step(Struct, frozen=True, eq=False, gc=False):
         if target.variable is None:
             return None
         axes = [*target.axes, *self.variant]
-        return Template("variable", target.variable, target, self.format, axes).fill(self.variant)
+        return Template("variable", target.variable, target, self.format, axes).fill(
+            self.variant, suffix_of(self.variant)
+        )
 
 
 class Plan:
@@ -140,23 +143,37 @@ def _expand(target: Target, shapes: list[Shape], index: _Index, keep: Keep | Non
     if target.variable:
         Template("variable", target.variable, target, "dxil", list(target.axes))
     for shape in shapes:
-        for combination in itertools.product(*shape.axes.values()):
-            values = dict(zip(shape.axes, combination, strict=True))
+        for values, variant, suffix in _variants(tuple(shape.axes.items())):
             if target.exclude and any(excludes(rule, values) for rule in target.exclude):
                 continue
-            variant = {axis: value for axis, value in values.items() if value is not None}
-            found = [index[name].get(frozenset((a, values[a]) for a in own)) for name, own in shape.inputs]
-            # A link has no variant that one of its libraries has left out.
-            if None in found or (keep and not keep(target, variant)):
+            libraries = _libraries(shape, values, index) if shape.inputs else ()
+            if libraries is None or (keep and not keep(target, variant)):
                 continue
             for format, template in templates.items():
                 rootsig = _rootsig(target, values, index) if target.rootsig and format == "dxil" else None
-                step = Step(
-                    template.fill(variant), target, variant, format, tuple(filter(None, found)), rootsig
-                )
+                step = Step(template.fill(variant, suffix), target, variant, format, libraries, rootsig)
                 if target.name in index and format == "dxil":
                     index[target.name][frozenset(values.items())] = step
                 yield step
+
+
+@lru_cache(maxsize=1)  # the targets of a glob have the same axes, and follow each other
+def _variants(
+    axes: tuple[tuple[str, tuple[Text, ...]], ...],
+) -> list[tuple[dict[str, Text], dict[str, str], str]]:
+    """Return each combination of values, those of them that are defined, and their part of a file name."""
+    rows = []
+    for combination in itertools.product(*(values for _, values in axes)):
+        values = dict(zip(dict(axes), combination, strict=True))
+        variant = {axis: value for axis, value in values.items() if value is not None}
+        rows.append((values, variant, suffix_of(variant)))
+    return rows
+
+
+def _libraries(shape: Shape, values: dict[str, Text], index: _Index) -> tuple[Step, ...] | None:
+    """A link has no variant that one of its libraries has left out."""
+    found = [index[name].get(frozenset((axis, values[axis]) for axis in own)) for name, own in shape.inputs]
+    return None if None in found else tuple(filter(None, found))
 
 
 def _rootsig(target: Target, values: dict[str, Text], index: _Index) -> Step:

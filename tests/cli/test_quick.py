@@ -79,7 +79,8 @@ def test_a_damaged_snapshot_is_not_used(game, capfd, own_cache):
 
 
 def test_it_imports_next_to_nothing(game):
-    script = "import os, sys; old = set(sys.modules); from dxbuild.cli import main; main([]); print(*set(sys.modules) - old)"
+    script = "import os, sys; old = set(sys.modules); "
+    script += "from dxbuild.cli import main; main([]); print(*set(sys.modules) - old)"
     for _ in range(3):
         time.sleep(0.06)
         done = subprocess.run(

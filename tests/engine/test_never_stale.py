@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
@@ -104,7 +104,7 @@ class Edits(RuleBasedStateMachine):
         if files and delete:
             files[index % len(files)].unlink()
         elif files:
-            (path := files[index % len(files)]).write_bytes(b"tampered")
+            files[index % len(files)].write_bytes(b"tampered")
 
     @rule(name=st.sampled_from(["state", "outputs"]), share=st.floats(0, 1))
     def truncate_state(self, name, share):
@@ -181,4 +181,5 @@ def fold(files):
 def test_incremental_builds_equal_clean_ones(pool, dxc):
     with pytest.MonkeyPatch.context() as patch:
         chosen = settings(max_examples=SEQUENCES, stateful_step_count=14)
-        run_state_machine_as_test(lambda: Edits(pool, dxc, patch), settings=chosen)
+        machine = seed(int(os.environ.get("SEED", 0)))(lambda: Edits(pool, dxc, patch))
+        run_state_machine_as_test(machine, settings=chosen)

@@ -116,7 +116,20 @@ def test_a_glob_makes_a_target_for_each_file(project):
 
 
 KEYS = st.sampled_from(
-    "shader library link defaults config plugin a source profile flags defines exclude".split()
+    [
+        "shader",
+        "library",
+        "link",
+        "defaults",
+        "config",
+        "plugin",
+        "a",
+        "source",
+        "profile",
+        "flags",
+        "defines",
+        "exclude",
+    ]
 )
 VALUES = st.recursive(
     st.sampled_from(["a.hlsl", "ps_6_0", "-Zi", "", "{x}", 1, 0.5, True]),
