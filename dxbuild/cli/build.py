@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 
 from dxbuild.cli import quick, results
 from dxbuild.cli.arguments import add_build_options, options_of, positive
-from dxbuild.cli.dispatch import COMMANDS, INTERRUPTED
+from dxbuild.cli.commands import COMMANDS, INTERRUPTED
 from dxbuild.cli.messages import Printer
 from dxbuild.cli.progress import Progress
 from dxbuild.engine.session import Session

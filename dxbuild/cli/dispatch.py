@@ -10,26 +10,10 @@ import threading
 from collections.abc import Callable
 
 from dxbuild import __version__
+from dxbuild.cli.commands import COMMANDS, INTERRUPTED
 from dxbuild.engine.process import head_start, usable_cores
 from dxbuild.errors import DxbuildError
 
-# Each is a module of this package with `configure(parser)` and `run(args)`.
-COMMANDS = {
-    "build": "build the targets (the default command)",
-    "watch": "build, then again on each change",
-    "init": "start a project, or import one",
-    "list": "list targets and their variant counts",
-    "graph": "show what each target needs",
-    "explain": "say why each step would run, without running it",
-    "clean": "remove the files that dxbuild wrote",
-    "cache": "show, prune or clear the local cache",
-    "toolchain": "show or install the compiler",
-    "container": "inspect, edit, sign or verify any DXIL container",
-    "host": "print the path of the file for CMake, Meson or SCons",
-    "schema": "print the manifest's JSON Schema",
-    "completion": "print a completion script for a shell",
-}
-INTERRUPTED = 130
 _EARLY_WORKERS = 3
 _LEADING_OPTIONS = ("-C", "--config", "-j", "--jobs", "--out", "--dxc")
 

@@ -6,7 +6,7 @@ import sys
 import time
 
 from dxbuild.cli import quick, results
-from dxbuild.cli.dispatch import INTERRUPTED
+from dxbuild.cli.commands import INTERRUPTED
 from dxbuild.cli.messages import Printer, table
 from dxbuild.cli.progress import Progress
 from dxbuild.cli.shadermake.workspace import KINDS, make_workspace

@@ -1,0 +1,18 @@
+"""The commands. Each is a module of this package with `configure(parser)` and `run(args)`."""
+
+COMMANDS = {
+    "build": "build the targets (the default command)",
+    "watch": "build, then again on each change",
+    "init": "start a project, or import one",
+    "list": "list targets and their variant counts",
+    "graph": "show what each target needs",
+    "explain": "say why each step would run, without running it",
+    "clean": "remove the files that dxbuild wrote",
+    "cache": "show, prune or clear the local cache",
+    "toolchain": "show or install the compiler",
+    "container": "inspect, edit, sign or verify any DXIL container",
+    "host": "print the path of the file for CMake, Meson or SCons",
+    "schema": "print the manifest's JSON Schema",
+    "completion": "print a completion script for a shell",
+}
+INTERRUPTED = 130  # the exit status after Ctrl-C
