@@ -88,7 +88,7 @@ def _fewest(folders: set[str]) -> dict[str, bool]:
                 below.setdefault(os.sep.join(folder.split(os.sep)[:depth]), []).append(folder)
         for parent, inside in sorted(below.items(), key=lambda group: -len(group[1])):
             if len(inside) > 1 and len(watches) > _MOST_WATCHES:
-                watches = {folder: deep for folder, deep in watches.items() if folder not in set(inside)} | {
-                    parent: True
-                }
+                for folder in inside:
+                    del watches[folder]
+                watches[parent] = True
     return watches

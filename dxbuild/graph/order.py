@@ -4,13 +4,9 @@ import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
 
 from dxbuild.project.model import Target, Text
 from dxbuild.project.places import Place
-
-if TYPE_CHECKING:
-    pass
 
 MAX_VARIANTS = 1_000_000
 _FIELD = re.compile(r"\{([^{}]*)\}")
@@ -68,8 +64,8 @@ class TargetGraph:
     def _needs(self, target: Target) -> list[str]:
         needs = [name for _, listed in self._choices.get(target.name, ()) for name in listed]
         if target.rootsig:
-            known = [name for name, other in self._targets.items() if other.kind == "rootsig"]
-            if target.rootsig not in known:
+            if (named := self._targets.get(target.rootsig)) is None or named.kind != "rootsig":
+                known = [name for name, other in self._targets.items() if other.kind == "rootsig"]
                 raise target.place.at("rootsig").unknown("rootsig target", target.rootsig, known)
             needs.append(target.rootsig)
         return list(dict.fromkeys(needs))
