@@ -63,6 +63,7 @@ int main(int argc, char **argv) {
     for (int i = 1; i < argc; i++) {
         if (!strcmp(argv[i], "-Fo")) output = argv[++i];
         else if (!strcmp(argv[i], "-MF")) depfile = fopen(argv[++i], "w");
+        else if (!strcmp(argv[i], "-nologo")) continue; /* the program's option, not the library's */
         else mbstowcs(arguments[count++] = calloc(strlen(argv[i]) + 1, sizeof(wchar_t)), argv[i], strlen(argv[i]));
     }
     if (depfile) fprintf(depfile, "%s:", output);
