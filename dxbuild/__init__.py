@@ -1,4 +1,4 @@
-"""dxbuild: a build system for a game's shaders. docs/api.md and docs/plugins.md describe these names."""
+"""A build system for a game's shaders. docs/commands.md and docs/writing-plugins.md describe these names."""
 
 __version__ = "0.1.0"
 

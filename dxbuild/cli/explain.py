@@ -8,7 +8,7 @@ from dxbuild.cli.arguments import add_compiler_option, add_project_options, open
 from dxbuild.cli.messages import plural
 from dxbuild.engine.home import cache_folder
 from dxbuild.engine.inquire import explain
-from dxbuild.engine.session import recall
+from dxbuild.engine.memory import recall
 from dxbuild.engine.store import Store
 from dxbuild.graph.plan import Step
 

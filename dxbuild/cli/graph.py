@@ -2,14 +2,13 @@
 
 import argparse
 import json
-import os
 import sys
 from typing import Any
 
 from dxbuild.cli.arguments import add_project_options, opened
 from dxbuild.cli.messages import plural
+from dxbuild.engine.memory import open_state
 from dxbuild.engine.outputs import write_atomically
-from dxbuild.engine.state import State
 from dxbuild.engine.symbols import functions_of
 from dxbuild.engine.workspace import Workspace
 from dxbuild.link.mangling import signature
@@ -43,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
 def _nodes(workspace: Workspace, patterns: list[str], symbols: bool) -> list[Node]:
     plan = workspace.plan
     shown = {step.target.name for step in plan.with_needs(plan.select(patterns))}
-    state = State(os.path.join(workspace.out, workspace.state, "state")) if symbols else None
+    state = open_state(workspace.out, workspace.state) if symbols else None
     nodes = []
     for name, target in workspace.project.targets.items():
         if name in shown:

@@ -7,7 +7,7 @@ import os
 from dxbuild.cli.arguments import add_project_options, opened
 from dxbuild.cli.messages import Printer, plural, table
 from dxbuild.engine.inquire import affected_by
-from dxbuild.engine.state import State
+from dxbuild.engine.memory import open_state
 from dxbuild.graph.plan import Step
 
 
@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> int:
     with opened(args) as workspace:
         printer, steps = Printer(root=workspace.project.root), workspace.plan.select(args.targets)
         if args.affected_by:
-            state = State(os.path.join(workspace.out, workspace.state, "state"))
+            state = open_state(workspace.out, workspace.state)
             if unbuilt := sum(step.name not in state.records for step in steps):
                 printer.say(
                     f"dxbuild: warning: the includes of {plural(unbuilt, 'variant')} are unknown until built"

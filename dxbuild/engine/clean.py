@@ -6,9 +6,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from dxbuild.engine.lock import turn
-from dxbuild.engine.outputs import STATE_FOLDER, Outputs
+from dxbuild.engine.memory import open_outputs, open_state
+from dxbuild.engine.outputs import STATE_FOLDER
 from dxbuild.engine.stamps import native
-from dxbuild.engine.state import State
 from dxbuild.errors import DxbuildError
 
 
@@ -19,9 +19,9 @@ def clean(out: str, config: str | None, on_wait: Callable[[str], None]) -> list[
         return []
     with turn(out, on_wait):
         configs = [config] if config else [entry.name for entry in os.scandir(native(home)) if entry.is_dir()]
-        for folder in (os.path.join(home, name) for name in configs):
-            outputs = Outputs(out, os.path.join(folder, "outputs"))
-            for record in State(os.path.join(folder, "state")).records.values():
+        for folder in (os.path.join(STATE_FOLDER, name) for name in configs):
+            outputs = open_outputs(out, folder)
+            for record in open_state(out, folder).records.values():
                 for written in filter(None, (*record.outputs, record.pdb)):
                     outputs.adopt(*written)
             outputs.remove_leftovers()
@@ -30,5 +30,5 @@ def clean(out: str, config: str | None, on_wait: Callable[[str], None]) -> list[
                 path = outputs.path(next(iter(outputs.owned)))
                 raise DxbuildError(f"cannot remove '{path}'", remedy="close the program that holds it")
             with suppress(FileNotFoundError):
-                shutil.rmtree(native(folder))
+                shutil.rmtree(native(os.path.join(out, folder)))
     return removed

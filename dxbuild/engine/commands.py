@@ -13,7 +13,8 @@ from dxbuild.project.model import Target
 
 
 class Commands:
-    def __init__(self) -> None:
+    def __init__(self, objects: str = "") -> None:
+        self._objects = objects  # the folder of the libraries that links take
         self._shared: dict[tuple[str, str], tuple[tuple[str, ...], str]] = {}
 
     def arguments(self, step: Step) -> tuple[str, ...]:
@@ -22,7 +23,9 @@ class Commands:
 
     def text(self, step: Step) -> str:
         """Return all that decides the step's result, besides the compiler and the bytes that it reads."""
-        libraries = "".join([f"\0library {library.target.name}" for library in step.libraries])
+        libraries = "".join(
+            [f"\0library {lib.target.name}\0from {lib.target.source}" for lib in step.libraries]
+        )
         return (
             self._of_target(step)[1] + libraries + "".join([f"\0-D{a}={v}" for a, v in step.variant.items()])
         )
@@ -31,16 +34,14 @@ class Commands:
         """Return the dxc command that does the same, from the project's folder."""
         target = step.target
         if target.kind == "link":
-            entry = ["-E", target.entry] if target.entry else []
-            words = [
-                "-link",
-                ";".join(library.name for library in step.libraries),
-                "-T",
-                target.profile,
-                *entry,
-            ]
+            words = ["-link", ";".join(self._objects + library.name for library in step.libraries)]
+            words += ["-T", target.profile, *(["-E", target.entry] if target.entry else [])]
+            words += link_request(target).flags
         else:
             words = [*self.arguments(step), target.source or ""]
+        if target.exports:
+            pairs = (name if name == inside else f"{name}={inside}" for name, inside in target.exports)
+            words += ["-exports", ";".join(pairs)]
         return (subprocess.list2cmdline if sys.platform == "win32" else shlex.join)(["dxc", *words])
 
     def _of_target(self, step: Step) -> tuple[tuple[str, ...], str]:

@@ -16,7 +16,7 @@ def write_for_host(
     session: Session, ok: bool, stamp: str | None, depfile: str | None, header_list: str | None = None
 ) -> None:
     """The depfile's target is the stamp, or without one the depfile itself."""
-    assert session.memory and session.run
+    assert session.run
     run, target = session.run, stamp or depfile
     if not ok:
         with suppress(OSError):

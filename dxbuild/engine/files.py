@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dxbuild.dxc.inputs import File
 from dxbuild.engine.folders import Folders, fold
 from dxbuild.engine.stamps import native, stamp
-from dxbuild.errors import DxbuildError
+from dxbuild.errors import DxbuildError, UsageError
 
 MAX_FILE_BYTES = 256 << 20
 _UNUSABLE = File("", b"unusable")
@@ -15,12 +15,15 @@ _UNUSABLE = File("", b"unusable")
 
 class Files:
     def __init__(self, root: str) -> None:
+        if root.encode(errors="replace").decode() != root:
+            raise UsageError(f"the name of the folder {root!a} is not UTF-8", remedy="rename it")
         self.root = root
         self.folders = Folders(root)
         self.known: dict[str, tuple[int, bytes]] = {}  # the digests of earlier builds, with their stamps
         self.learnt: dict[str, tuple[int, bytes]] = {}  # what is to be added to `known`
         self.generated: dict[str, bytes] = {}  # files that plugins made, by path; they may not be written yet
-        self.out = ""  # globs pass over this folder
+        self.out = ""  # the folder that this build writes
+        self.passed_over: set[str] = set()  # by globs
         self._seen: dict[str, File | None] = {}
         self._by_base: dict[str, set[str]] = {}
         self._spellings: dict[str, str | None] = {}
@@ -35,8 +38,13 @@ class Files:
 
     def read(self, name: str) -> File | None:
         """Return the file as it is now, with its bytes."""
-        path = self._find(name)
-        file = self._read(name, path) if path else None
+        try:
+            path = self._find(name)
+            file = self._read(name, path) if path else None
+        except DxbuildError:
+            if name not in self._seen:
+                self._keep(name, _UNUSABLE)  # so that a watcher sees it mended
+            raise
         if name not in self._seen:
             self._keep(name, file and File(file.identity, file.digest))
         return file
@@ -65,7 +73,7 @@ class Files:
 
     def glob(self, pattern: str) -> list[str]:
         if pattern not in self._globs:
-            self._globs[pattern] = self.folders.glob(pattern, self.out)
+            self._globs[pattern] = self.folders.glob(pattern, self.passed_over)
         return self._globs[pattern]
 
     def display(self, name: str) -> str:
@@ -94,7 +102,7 @@ class Files:
         except DxbuildError:
             return False
         return spelled and all(
-            self.folders.glob(glob, self.out) == found for glob, found in self._globs.items()
+            self.folders.glob(glob, self.passed_over) == found for glob, found in self._globs.items()
         )
 
     def proof(self) -> dict[str, int] | None:

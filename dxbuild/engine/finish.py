@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from dxbuild.container import Container
 from dxbuild.dxc.diagnostics import Diagnostic
 from dxbuild.dxc.inputs import Inputs, inputs_of
-from dxbuild.engine.commands import is_validated
 from dxbuild.engine.produce import StepFailed
 from dxbuild.engine.schedule import Task
 from dxbuild.engine.workspace import Workspace
@@ -61,8 +60,9 @@ def gather(effects: dict[Plugin, views.Effects], error: DxbuildError | None = No
 
 
 def finish(
-    workspace: Workspace, step: Step, data: bytes, root_signature: bytes | None, validate: Validate
+    workspace: Workspace, step: Step, data: bytes, root_signature: bytes | None, validate: Validate | None
 ) -> Task[tuple[bytes, Extras]]:
+    """Without `validate`, `data` has not passed the validator, and is not signed."""
     plugins, config = workspace.plugins_of(step.target), workspace.project.config
     effects = {plugin: views.Effects(workspace.files.read) for plugin in plugins}
     seen = {
@@ -71,8 +71,8 @@ def finish(
     }
     try:
         if step.format == "dxil":
-            data, valid = yield from _edit(step, data, root_signature, seen, validate)
-            data = _sign(data, seen) if valid else data
+            data = yield from _edit(step, data, root_signature, seen, validate)
+            data = _sign(data, seen) if validate else data
         for plugin, view in seen.items():
             plugin.call("dxbuild_output_ready", data=data, step=view)
     except DxbuildError as error:
@@ -81,13 +81,15 @@ def finish(
 
 
 def _edit(
-    step: Step, data: bytes, root_signature: bytes | None, seen: dict[Plugin, views.Step], validate: Validate
-) -> Task[tuple[bytes, bool]]:
-    """Return the container after all changes, and whether it has passed the validator."""
-    valid = not (yield from validate(data)) if step.target.prebuilt else is_validated(step)
+    step: Step,
+    data: bytes,
+    root_signature: bytes | None,
+    seen: dict[Plugin, views.Step],
+    validate: Validate | None,
+) -> Task[bytes]:
     editors = [plugin for plugin in seen if "dxbuild_container_built" in plugin.hooks]
     if not editors and root_signature is None:
-        return data, valid
+        return data
     container = Container.parse(data)
     stages: list[tuple[str, bytes]] = []
     if root_signature is not None:
@@ -99,12 +101,12 @@ def _edit(
         plugin.call("dxbuild_container_built", container=container, step=seen[plugin])
         if (edited := container.to_bytes()) != (stages[-1][1] if stages else data):
             stages.append((f"plugin '{plugin.name}'", edited))
-    if valid and stages and (yield from validate(stages[-1][1])):
+    if validate and stages and (yield from validate(stages[-1][1])):
         for culprit, edited in stages:
             if complaint := (yield from validate(edited)):
                 cause = " ".join(complaint.replace("error: ", "").removesuffix("Validation failed.").split())
                 raise DxbuildError(f"{culprit} left a container that the validator rejects: {cause}")
-    return stages[-1][1] if stages else data, valid
+    return stages[-1][1] if stages else data
 
 
 def _sign(data: bytes, seen: dict[Plugin, views.Step]) -> bytes:

@@ -6,6 +6,7 @@ Each folder that is listed is noted with its stamp, since a new file in it could
 import os
 import sys
 import unicodedata
+from collections.abc import Collection
 
 from dxbuild.engine.stamps import aged_stamp, native
 from dxbuild.errors import DxbuildError
@@ -26,6 +27,14 @@ def real_path(path: str) -> str:
     return real.replace("\\\\?\\UNC", "\\").removeprefix("\\\\?\\")
 
 
+def seen_from(folder: str, path: str) -> str:
+    """Return a name for `path` that stays the same when it moves together with `folder`."""
+    try:
+        return os.path.relpath(path, real_path(folder)).replace(os.sep, "/")
+    except ValueError:  # on another drive
+        return path
+
+
 class Folders:
     def __init__(self, root: str) -> None:
         self.root = root
@@ -39,8 +48,9 @@ class Folders:
 
     def note(self, path: str) -> tuple[int, bool]:
         stamp, aged = aged_stamp(path)
+        # An earlier answer may rest on the stamp that this one replaces.
+        self.young |= not aged or self.stamps.get(path, stamp) != stamp
         self.stamps[path] = stamp
-        self.young |= not aged
         return stamp, aged
 
     def forget(self) -> None:
@@ -79,8 +89,8 @@ class Folders:
             spelled += (options[0] if len(options) == 1 else part) + "/"
         return spelled[:-1]
 
-    def glob(self, pattern: str, skip: str = "") -> list[str]:
-        """Return the matching files, sorted. Wildcards pass over hidden names and the folder `skip`."""
+    def glob(self, pattern: str, skip: Collection[str] = ()) -> list[str]:
+        """Return the matching files, sorted. Wildcards pass over hidden names and the folders `skip`."""
         parts = pattern.split("/")
         fixed = next((index for index, part in enumerate(parts) if names.is_glob(part)), len(parts) - 1)
         start, rest = "/".join(parts[:fixed]), "/".join(parts[fixed:])
@@ -98,7 +108,7 @@ class Folders:
                     self.note(entry.path)
                 if os.path.isfile(entry.path) if entry.is_symlink() else entry.is_file():
                     found += [prefix + inside + entry.name] if matches(inside + entry.name) else []
-                elif inside.count("/") < limit and (real := real_path(entry.path)) not in (*above, skip):
+                elif inside.count("/") < limit and (real := real_path(entry.path)) not in (*above, *skip):
                     pending.append(
                         (os.path.join(folder, entry.name), f"{inside}{entry.name}/", (*above, real))
                     )

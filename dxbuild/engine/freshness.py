@@ -8,8 +8,9 @@ import importlib
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from dxbuild import __version__
 from dxbuild.dxc.inputs import Inputs, inputs_of
-from dxbuild.engine import reasons
+from dxbuild.engine import cache, reasons
 from dxbuild.engine.commands import Commands
 from dxbuild.engine.files import Files
 from dxbuild.engine.outputs import Outputs
@@ -54,7 +55,7 @@ class InputCheck:
 
 class Judge:
     def __init__(self, workspace: Workspace, toolchain: Toolchain, state: State, outputs: Outputs) -> None:
-        self.commands = Commands()
+        self.commands = Commands(workspace.shown(workspace.objects))
         self.inputs = InputCheck(workspace.files)
         self._workspace, self._toolchain, self._state, self._outputs = workspace, toolchain, state, outputs
         self._tools: dict[str, str] = {}
@@ -73,7 +74,7 @@ class Judge:
         target = step.target
         if target.name not in self._tools:
             plugins = self._workspace.plugins_of(target)
-            lines = [f"the compiler\t{self._toolchain.identity}"]
+            lines = [f"dxbuild\t{__version__} {cache.VERSION}", f"the compiler\t{self._toolchain.identity}"]
             lines += [f"plugin {plugin.name}\t{plugin.fingerprint}" for plugin in plugins]
             if len(plugins) > 1 or target.kind == "link" or target.exports or target.rootsig:
                 lines.append(f"dxbuild's own code\t{self.own_code}")

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator, Sequence
 
 from dxbuild.engine.folders import fold, real_path
+from dxbuild.engine.memory import Memory
 from dxbuild.engine.reasons import Reason, Why
-from dxbuild.engine.session import Memory
 from dxbuild.engine.state import State
 from dxbuild.engine.workspace import Workspace
 from dxbuild.graph.plan import Step
@@ -42,7 +42,7 @@ def affected_by(workspace: Workspace, state: State, path: str) -> list[Step]:
     names = {found.name for inputs in state.input_sets.values() for found in inputs}
     names = set(filter(is_it, names | {target.source or "" for target in workspace.project.targets.values()}))
     ids = {id for id, inputs in state.input_sets.items() if any(found.name in names for found in inputs)}
-    plugins = {plugin for plugin in workspace.plugins if any(map(is_it, plugin.code.files))}
+    plugins = {plugin for plugin in workspace.plugins if any(map(is_it, plugin.files))}
     reached = {name for name, record in state.records.items() if {record.inputs, record.plugin_inputs} & ids}
     for step in steps:
         if step.target.source in names or plugins.intersection(workspace.plugins_of(step.target)):

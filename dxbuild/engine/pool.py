@@ -148,8 +148,14 @@ class Pool:
         while self._wait_for_work(lane):
             with self._slot(lambda: bool(self._queue) and not self._closed.is_set()) as granted:
                 batch, round = self._take(lane) if granted else ([], 0)
-                if batch:
-                    self._run(lane, batch, round)
+                try:
+                    if batch:
+                        self._run(lane, batch, round)
+                except Exception as error:  # or the build would wait for these jobs for ever
+                    if lane.process:
+                        lane.process.close()
+                    lane.process = None
+                    self._finish(lane, batch, jobs.Fault(f"could not be given its job: {error}"), round)
         if lane.process:
             lane.process.close()
 

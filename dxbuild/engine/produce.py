@@ -36,11 +36,16 @@ class Made(NamedTuple):
 
 class StepFailed(Exception):
     def __init__(
-        self, diagnostics: Sequence[Diagnostic], inputs: Inputs = (), undefined: Sequence[str] = ()
+        self,
+        diagnostics: Sequence[Diagnostic],
+        inputs: Inputs = (),
+        undefined: Sequence[str] = (),
+        repeats: bool = False,
     ) -> None:
         self.diagnostics = diagnostics
         self.inputs = inputs
         self.undefined = undefined
+        self.repeats = repeats  # the same inputs give the same errors
 
 
 class Producer:
@@ -123,13 +128,17 @@ class Producer:
             raise StepFailed([replace(Diagnostic.of(error), file=name)], inputs) from None
         return Made(Result(file.data), inputs)
 
-    def complaint(self, step: Step, data: bytes, urgency: float) -> Task[str | None]:
-        """Return what the validator has against `data`, if anything."""
+    def complaint(self, step: Step, data: bytes, urgency: float, edited: bool = True) -> Task[str | None]:
+        """Return what the validator has against `data`. If it was `edited`, a crash counts as a complaint."""
         key = key_of(self._toolchain.digest, "valid", hashlib.sha256(data).digest())
         if (yield from self._cache.get(key)):
             return None
         reply = yield self._executor.submit(jobs.Tool("validate", data), urgency, step.label)
         if isinstance(reply, jobs.Fault):
+            if not edited:
+                raise DxbuildError(
+                    f"the validator {reply.what}", remedy=reply.remedy, file=step.target.source
+                )
             return f"the validator {reply.what}"
         if reply.complaint is None:
             self._cache.put(key, Result(b"valid"))
@@ -182,7 +191,7 @@ class Producer:
             failure.inputs = scanned.inputs
             raise
         if compiled.data is None:
-            raise StepFailed(self._too_new(step) or compiled.diagnostics, compiled.inputs)
+            raise StepFailed(self._too_new(step) or compiled.diagnostics, compiled.inputs, repeats=True)
         result = Result(compiled.data, compiled.pdb, b"", compiled.pdb_name, compiled.diagnostics)
         result = replace(result, seconds=compiled.seconds)
         # If a file was saved between the scan and the compile, the scan says nothing about this result.

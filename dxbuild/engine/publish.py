@@ -10,7 +10,6 @@ from dxbuild.engine.outputs import STATE_FOLDER, Outputs
 from dxbuild.engine.state import Record, State
 from dxbuild.engine.workspace import Workspace
 from dxbuild.errors import DxbuildError
-from dxbuild.graph.plan import Step
 from dxbuild.project import names
 
 # A record that is not a step's has a name that no output can have.
@@ -25,10 +24,6 @@ class Publisher:
         self.removed: list[str] = []
         self._workspace, self._state, self._outputs = workspace, state, outputs
         self._claims: dict[str, tuple[str, str, bytes]] = {}
-
-    def product_name(self, step: Step) -> str:
-        """Links take DXC's own bytes, whatever plugins make of the output, so those are kept too."""
-        return f"{self._workspace.state}/objects/{step.name}"
 
     def extra(self, owner: str, author: str, name: str, content: bytes) -> tuple[str, bytes]:
         """Check a file that `author` adds, by its name in the config's folder, against all others."""

@@ -10,6 +10,7 @@ from dxbuild.dxc.diagnostics import Diagnostic
 from dxbuild.dxc.inputs import Inputs
 from dxbuild.engine.cache import digest_of
 from dxbuild.engine.collect import collect
+from dxbuild.engine.commands import is_validated
 from dxbuild.engine.finish import finish
 from dxbuild.engine.freshness import Judge
 from dxbuild.engine.outputs import Outputs
@@ -65,13 +66,39 @@ class Run:
         if dropped or generated:
             publisher.sweep(complete=False)
             if publisher.removed:
-                self._judge.inputs.forget(self.workspace.files.refresh(None))
+                self._judge.inputs.forget(self.workspace.files.refresh(publisher.removed))
+
+    def resume(self, earlier: "Run") -> None:
+        """Take over what the build before found, also the errors that DXC would only give again."""
+        self.good = earlier.good & self.workspace.plan.steps.keys()
+        self.failures = {
+            name: failure
+            for name, failure in earlier.failures.items()
+            if failure.repeats and self._judge.inputs.now(failure.inputs) == failure.inputs
+        }
+
+    def readers(self, input_sets: set[bytes], names: set[str]) -> set[str]:
+        """Return the steps that rest on one of `input_sets`, or that failed after reading one of `names`."""
+        records, failures = self.state.records.items(), self.failures.items()
+        return {
+            name for name, own in records if own.inputs in input_sets or own.plugin_inputs in input_sets
+        } | {name for name, failure in failures if any(read.name in names for read in failure.inputs)}
+
+    def in_doubt(self, steps: Sequence[Step]) -> set[str]:
+        """Return the steps with no verdict in this build, and those that have lost an output."""
+        return {
+            step.name
+            for step in steps
+            if step.name not in self.failures
+            and (step.name not in self.good or self._judge.altered_outputs(self.state.records[step.name]))
+        }
 
     def update(self, steps: Sequence[Step], window: int, tick: Callable[[], None]) -> None:
         """Bring `steps` up to date. What they need is among them, before them, or already `good`."""
         pending: dict[str, Step] = {}
         for step in steps:
             self.good.discard(step.name)
+            self.failures.pop(step.name, None)
             waits = (step.libraries or step.rootsig) and any(n.name not in self.good for n in step.needs)
             if waits or self._uploads or not self._judge.is_fresh(step):
                 pending[step.name] = step
@@ -152,13 +179,17 @@ class Run:
 
     def _finish(self, step: Step, made: Made, needs: tuple[bytes, ...], urgency: float) -> Task[None]:
         workspace, publisher, result = self.workspace, self.publisher, made.result
-        validate = partial(self._producer.complaint, step, urgency=urgency)
+        validate, valid = partial(self._producer.complaint, step, urgency=urgency), is_validated(step)
+        if step.target.prebuilt:
+            valid = not (yield from validate(result.data, edited=False))
         root_signature = self._product(step.rootsig) if step.rootsig else None
-        data, extras = yield from finish(workspace, step, result.data, root_signature, validate)
+        data, extras = yield from finish(
+            workspace, step, result.data, root_signature, validate if valid else None
+        )
         folder = f"{workspace.state}/intermediate/" if step.target.intermediate else workspace.project.folder
         files = [(folder + step.name, data)]
         if step.target.name in workspace.plan.used and step.format == "dxil":
-            files.append((publisher.product_name(step), result.data))
+            files.append((workspace.objects + step.name, result.data))
         if result.link_map:
             name = os.path.splitext(step.name)[0] + ".map"
             files.append(publisher.extra(step.name, "the link map", name, result.link_map))
@@ -190,7 +221,7 @@ class Run:
         return id
 
     def _product(self, step: Step) -> bytes:
-        return self._outputs.read(self.publisher.product_name(step), self.state.records[step.name].product)
+        return self._outputs.read(self.workspace.objects + step.name, self.state.records[step.name].product)
 
 
 def _as_failure(error: StepFailed | DxbuildError) -> StepFailed:

@@ -5,23 +5,23 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import NamedTuple, Self
+from typing import Self
 
 from dxbuild.dxc.diagnostics import Diagnostic
 from dxbuild.engine import jobs
 from dxbuild.engine.cache import Cache
-from dxbuild.engine.freshness import Judge
 from dxbuild.engine.home import cache_folder
 from dxbuild.engine.lock import turn
+from dxbuild.engine.memory import Memory, claim, recall
 from dxbuild.engine.options import Options
-from dxbuild.engine.outputs import Outputs, cannot_write
+from dxbuild.engine.outputs import cannot_write
 from dxbuild.engine.pool import Executor, Pool
 from dxbuild.engine.produce import Producer
 from dxbuild.engine.run import Run, Stop
 from dxbuild.engine.state import State
 from dxbuild.engine.store import Store
-from dxbuild.engine.summary import shown_file, summarise
-from dxbuild.engine.toolchain import Toolchain, Wish, choose
+from dxbuild.engine.summary import merged, shown_file, summarise
+from dxbuild.engine.toolchain import Toolchain
 from dxbuild.engine.workspace import Workspace
 from dxbuild.errors import DxbuildError
 from dxbuild.graph.plan import Step
@@ -29,6 +29,7 @@ from dxbuild.report import Message, Report
 
 _SAVE_SECONDS = 0.5
 _BUILDS = itertools.count(1)
+_HOOKS_OF_EVERY_BUILD = {"dxbuild_configure", "dxbuild_keep_variant", "dxbuild_build_finished"}
 
 
 class Listener:
@@ -41,25 +42,6 @@ class Listener:
         """Called many times a second."""
 
 
-class Memory(NamedTuple):
-    """What is known of a workspace's earlier builds."""
-
-    workspace: Workspace
-    toolchain: Toolchain
-    state: State
-    outputs: Outputs
-    judge: Judge
-
-
-def recall(workspace: Workspace, dxc: str | None, store: Store) -> Memory:
-    project, folder = workspace.project, os.path.join(workspace.out, workspace.state)
-    toolchain = choose(Wish(dxc, project.toolchain_path, project.toolchain_version), workspace.files, store)
-    state = State(os.path.join(folder, "state"))
-    outputs = Outputs(workspace.out, os.path.join(folder, "outputs"))
-    workspace.files.known = state.hashed
-    return Memory(workspace, toolchain, state, outputs, Judge(workspace, toolchain, state, outputs))
-
-
 class Session:
     def __init__(self, options: Options, listener: Listener | None = None) -> None:
         self.options = options
@@ -69,6 +51,7 @@ class Session:
         self.memory: Memory | None = None
         self.run: Run | None = None  # the latest
         self.interrupted = False
+        self._executor: Executor = self.pool
         self._compiler: str | None = None
         self._shared: Cache | None = None
         self._troubles: list[Diagnostic] = []  # with the shared cache or the cluster, in the latest build
@@ -81,15 +64,21 @@ class Session:
         self.pool.close()
         self.store.close()
 
-    def build(self, workspace: Workspace, changed: set[str] | None = None) -> Report:
-        """Build. With the names that have `changed` since the last build, only their users are judged."""
+    def build(
+        self, workspace: Workspace, changed: set[str] | None = None, superseded: Report | None = None
+    ) -> Report:
+        """Build. With the names that have `changed` since the last build, only their users are judged.
+
+        The report covers a `superseded` build's too.
+        """
         asked = workspace.plan.select(self.options.targets)
         needed = workspace.plan.with_needs(asked)
         with turn(workspace.out, self.listener.waiting):
-            earlier = self.run if changed is not None and self._remembers(workspace) else None
-            memory = self.memory = (earlier and self.memory) or recall(
-                workspace, self.options.dxc, self.store
-            )
+            earlier, memory = self.run, self.memory
+            if changed is None or not (memory and memory.is_current(workspace)):
+                earlier, memory = None, recall(workspace, self.options.dxc, self.store)
+                claim(workspace)
+            self.memory = memory
             with ExitStack() as endings, self._new_run(memory, endings) as run:
                 self._bring_up_to_date(run, memory, needed, earlier, changed or set())
         warnings = [*workspace.warnings, *self._troubles]
@@ -98,7 +87,7 @@ class Session:
             warnings.append(
                 Diagnostic("warning", message, remedy="set DXBUILD_CACHE_DIR to a writable folder")
             )
-        report = summarise(run, asked, needed, warnings)
+        report = merged(superseded, summarise(run, asked, needed, warnings))
         for plugin in workspace.plugins if not run.stopped or run.failures else ():
             try:
                 plugin.call("dxbuild_build_finished", report=report)
@@ -109,29 +98,12 @@ class Session:
 
     def proof(self) -> dict[str, int] | None:
         """Return stamps that hold only while another build would do nothing, if there are such stamps."""
-        if not (self.run and self.memory) or self.run.failures or self.run.stopped or self.store.trouble:
+        run, memory = self.run, self.memory
+        if not (run and memory) or run.failures or run.stopped or self.store.trouble or self._troubles:
             return None
-        workspace, _, state, outputs, judge = self.memory
-        if self._troubles or any(
-            plugin.hooks & {"dxbuild_configure", "dxbuild_keep_variant", "dxbuild_build_finished"}
-            for plugin in workspace.plugins
-        ):
+        if any(plugin.hooks & _HOOKS_OF_EVERY_BUILD for plugin in memory.workspace.plugins):
             return None
-        records = [state.records[name] for name in self.run.good]
-        ids = {id for record in records for id in (record.inputs, record.plugin_inputs)}
-        if any(record.reads_clock for record in records):
-            return None
-        if not all(judge.inputs.holds(id, state.input_sets[id]) for id in ids):
-            return None
-        names = [name for record in records for name, _ in record.outputs]
-        names += [record.pdb[0] for record in records if record.pdb]
-        written = outputs.stamps(names)
-        read = written is not None and workspace.files.proof()
-        return (
-            {**read, **(written or {}), **state.journal.stamps(), **outputs.journal.stamps()}
-            if read
-            else None
-        )
+        return memory.proof(run.good)
 
     def _new_pool(self) -> Pool:
         if self.options.jobs is None and "--jobserver-" in os.environ.get("MAKEFLAGS", ""):
@@ -161,15 +133,6 @@ class Session:
         endings.callback(cluster.close)
         cluster.begin(setup)
         return cluster
-
-    def _remembers(self, workspace: Workspace) -> bool:
-        memory = self.memory
-        return bool(
-            memory
-            and memory.workspace is workspace
-            and memory.state.journal.is_as_left()
-            and memory.outputs.journal.is_as_left()
-        )
 
     @contextmanager
     def _new_run(self, memory: Memory, endings: ExitStack) -> Iterator[Run]:
@@ -212,9 +175,9 @@ class Session:
         stale = judge.inputs.forget(changed)
         run.prepare()
         if earlier:
-            run.good = earlier.good & workspace.plan.steps.keys()
-            run.update(workspace.plan.with_users(_touched(earlier, stale, changed), needed), window, tick)
-            run.update(workspace.plan.with_users(_in_doubt(run, needed, judge), needed), window, tick)
+            run.resume(earlier)
+            run.update(workspace.plan.with_users(earlier.readers(stale, changed), needed), window, tick)
+            run.update(workspace.plan.with_users(run.in_doubt(needed), needed), window, tick)
         else:
             run.update(needed, window, tick)
         # A PDB that several steps share may have passed to another of them.
@@ -236,24 +199,3 @@ class Session:
                 self._saved = time.monotonic()
 
         return tick
-
-
-def _touched(earlier: Run, stale: set[bytes], changed: set[str]) -> set[str]:
-    """Return the steps that read a changed file."""
-    records = earlier.state.records.items()
-    touched = {name for name, record in records if record.inputs in stale or record.plugin_inputs in stale}
-    failures = earlier.failures.items()
-    return touched | {
-        name for name, failure in failures if any(read.name in changed for read in failure.inputs)
-    }
-
-
-def _in_doubt(run: Run, needed: Sequence[Step], judge: Judge) -> set[str]:
-    """Return the steps that have not run in this build, and that failed before or have lost an output."""
-    records = run.state.records
-    return {
-        step.name
-        for step in needed
-        if step.name not in run.failures
-        and (step.name not in run.good or judge.altered_outputs(records[step.name]))
-    }

@@ -46,6 +46,19 @@ def summarise(
     return Report(ok, counts, outputs, _grouped(found, workspace.files), written, removed)
 
 
+def merged(superseded: Report | None, report: Report) -> Report:
+    """Carry over what a superseded build had already written, since no one has been told."""
+    if superseded:
+        changed = {output.path for output in superseded.outputs if output.changed}.union(superseded.written)
+        for output in report.outputs:
+            output.changed |= output.path in changed
+        report.written = sorted(changed.union(report.written) - {output.path for output in report.outputs})
+        report.removed = superseded.removed + report.removed
+        report.counts.compiled += superseded.counts.compiled
+        report.counts.linked += superseded.counts.linked
+    return report
+
+
 def _diagnostics(run: Run, needed: Sequence[Step]) -> Iterator[tuple[Step | None, Diagnostic]]:
     records, steps = run.state.records, run.workspace.plan.steps
     others = sorted((run.good | run.failures.keys()) - steps.keys())

@@ -14,8 +14,10 @@ from dxbuild.engine.options import Options
 from dxbuild.engine.run import Run, Stop
 from dxbuild.engine.session import Listener, Session
 from dxbuild.engine.stamps import stamp
+from dxbuild.engine.summary import merged
 from dxbuild.engine.workspace import Workspace, find_manifest, load
 from dxbuild.errors import DxbuildError
+from dxbuild.hooks.loading import is_installed
 from dxbuild.report import Message, Report
 
 _QUIET_SECONDS = 0.005  # between the events of one save
@@ -76,17 +78,21 @@ class Watcher(Listener):
 
     def _rebuild(self) -> Rebuild:
         """Build until a build is not superseded. The report covers those that were, too."""
-        start, causes, earlier = time.monotonic(), set[str](), None
+        start, causes, report, retried = time.monotonic(), set[str](), None, False
         while True:
             causes |= {self.files.display(name) for name in self._changed}
-            report = _merged(earlier, self._build())
+            report = self._build(report)
             if self._session.interrupted:
                 raise KeyboardInterrupt
-            if not (self._changed or self._reload):
+            if self._changed or self._reload:
+                continue
+            # A file that was saved just before it was first looked at sends no event that we would follow.
+            if retried or not (self.workspace and self._session.run and self._session.run.unsteady):
                 return Rebuild(report, sorted(causes), time.monotonic() - start)
-            earlier = report
+            retried = True
+            self._examine(None)
 
-    def _build(self) -> Report:
+    def _build(self, superseded: Report | None) -> Report:
         changed, self._changed, reload, self._reload = self._changed, set(), self._reload, False
         self._next_look = time.monotonic() + _POLL_SECONDS
         try:
@@ -97,13 +103,13 @@ class Watcher(Listener):
                 finally:
                     self._structure = self.files.names()
                 self._cover()
-            return self._session.build(self.workspace, changed)
+            return self._session.build(self.workspace, changed, superseded)
         except DxbuildError as error:
             self.workspace = None
             error.file = error.file and self.files.display(
                 self.files.folders.relative(error.file) or error.file
             )
-            return Report(False, diagnostics=[Message.of(error)])
+            return merged(superseded, Report(False, diagnostics=[Message.of(error)]))
 
     def _wait_for_change(self) -> None:
         # What happened before a watch began, no event will tell.
@@ -225,27 +231,10 @@ def _has_content(path: str) -> bool:
 
 
 def _is_installed_code(folder: str) -> bool:
-    return "-packages" in folder or folder.startswith(os.path.dirname(os.path.dirname(__file__)) + os.sep)
+    return is_installed(folder) or folder.startswith(os.path.dirname(os.path.dirname(__file__)) + os.sep)
 
 
 def _nearest_existing(folder: str) -> str:
     while not os.path.isdir(folder) and os.path.dirname(folder) != folder:
         folder = os.path.dirname(folder)
     return real_path(folder)
-
-
-def _merged(earlier: Report | None, report: Report) -> Report:
-    """Carry over what a superseded build had already written, since no one has been told."""
-    if earlier:
-        changed = {output.path for output in earlier.outputs if output.changed}
-        for output in report.outputs:
-            output.changed |= output.path in changed
-        report.written = list(
-            dict.fromkeys(
-                earlier.written + report.written + sorted(changed - {o.path for o in report.outputs})
-            )
-        )
-        report.removed = earlier.removed + report.removed
-        report.counts.compiled += earlier.counts.compiled
-        report.counts.linked += earlier.counts.linked
-    return report

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -10,6 +11,7 @@ from dxbuild.engine.files import Files
 from dxbuild.engine.folders import real_path
 from dxbuild.engine.options import Options
 from dxbuild.engine.outputs import STATE_FOLDER
+from dxbuild.engine.stamps import native
 from dxbuild.errors import DxbuildError, ManifestError, UsageError
 from dxbuild.graph.plan import Plan, matches
 from dxbuild.hooks import views
@@ -18,7 +20,7 @@ from dxbuild.project import manifest, resolve
 from dxbuild.project.model import PluginSettings, Project, Target
 
 MANIFEST = "dxbuild.toml"
-GENERATED = "generated"
+_GENERATED_FOLDER = "generated"
 _STEP_HOOKS = {"dxbuild_container_built", "dxbuild_sign", "dxbuild_output_ready"}
 
 
@@ -35,6 +37,8 @@ class Workspace:
         self.warnings: list[Diagnostic] = []
         self.out = os.path.normpath(os.path.join(project.root, project.out))
         self.state = f"{STATE_FOLDER}/{project.config}"  # within `out`
+        # Links take DXC's own bytes, whatever plugins make of the output, so those are kept too.
+        self.objects = f"{self.state}/objects/"
         self._plugins_of: dict[str, list[Plugin]] = {}
         self._filters = [plugin for plugin in self.plugins if "dxbuild_keep_variant" in plugin.hooks]
         self.plan = Plan(project, self._keeps if self._filters else None)
@@ -113,20 +117,15 @@ def read_outline(options: Options, files: Files, name: str) -> tuple[Project, di
 def load(options: Options, files: Files, name: str) -> Workspace:
     project, tables = read_outline(options, files, name)
     files.out = real_path(os.path.join(files.root, project.out, project.folder))
+    files.passed_over = _written_folders(project)
     plugins = [Plugin(settings, files) for settings in project.plugins]
-    folder = f"{project.out}/{project.folder}{GENERATED}".removeprefix("./")
+    folder = f"{project.out}/{project.folder}{_GENERATED_FOLDER}".removeprefix("./")
     effects = views.Effects(files.read)
     editor = views.Project(
         config=project.config, _effects=effects, _tables=tables, _glob=files.glob, _generated_folder=folder
     )
-    warnings: list[Diagnostic] = []
-    for plugin in plugins:
-        plugin.call("dxbuild_configure", ManifestError, project=editor)
-        if error := next((found for found in effects.diagnostics if found.severity == "error"), None):
-            message = f"plugin '{plugin.name}': {error.message}"
-            raise ManifestError(message, remedy=error.remedy, file=error.file, line=error.line)
-        warnings += [replace(w, message=f"plugin '{plugin.name}': {w.message}") for w in effects.diagnostics]
-        effects.diagnostics.clear()
+    configuring = (plugin for plugin in plugins if "dxbuild_configure" in plugin.hooks)
+    warnings = [warning for plugin in configuring for warning in _configure(plugin, editor, effects)]
     for generated, content in effects.files.items():
         files.generated[os.path.normpath(os.path.join(files.root, folder, generated))] = content
     project = resolve.with_targets(project, tables, files)
@@ -138,10 +137,31 @@ def load(options: Options, files: Files, name: str) -> Workspace:
         _check_selection(settings, targets, editor.targets)
     workspace = Workspace(replace(project, targets=targets), files, plugins)
     workspace.generated = {
-        f"{GENERATED}/{generated}": content for generated, content in effects.files.items()
+        f"{_GENERATED_FOLDER}/{generated}": content for generated, content in effects.files.items()
     }
     workspace.warnings = warnings
     return workspace
+
+
+def _written_folders(project: Project) -> set[str]:
+    """Return the folders whose files are all ours. Among sources, a folder named `debug` may be theirs."""
+    out, configs = real_path(os.path.join(project.root, project.out)), set(project.configs)
+    own = ""
+    with suppress(OSError):
+        if any(not name.startswith(".") and name not in configs for name in os.listdir(native(out))):
+            own = _GENERATED_FOLDER
+    return {real_path(os.path.join(out, config, own)) for config in configs}
+
+
+def _configure(plugin: Plugin, editor: views.Project, effects: views.Effects) -> list[Diagnostic]:
+    """Let `plugin` change the manifest, and return its warnings."""
+    tables, effects.found, effects.globs, effects.diagnostics = repr(editor.targets), {}, {}, []
+    plugin.call("dxbuild_configure", ManifestError, project=editor)
+    if error := next((found for found in effects.diagnostics if found.severity == "error"), None):
+        message = f"plugin '{plugin.name}': {error.message}"
+        raise ManifestError(message, remedy=error.remedy, file=error.file, line=error.line)
+    plugin.may_remember(tables, effects.globs, effects.found)
+    return [replace(w, message=f"plugin '{plugin.name}': {w.message}") for w in effects.diagnostics]
 
 
 def _for_engine(target: Target, generated: str | None, files: Files) -> Target:

@@ -82,3 +82,7 @@ def _load_local(settings: PluginSettings, name: str, tree: Tree) -> Code:
 
 def _digests(files: list[str], tree: Tree) -> list[bytes]:
     return [file.digest for file in map(tree.look, files) if file]
+
+
+def is_installed(path: str) -> bool:
+    return not {"site-packages", "dist-packages"}.isdisjoint(path.split(os.sep))

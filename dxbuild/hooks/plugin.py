@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 import pluggy
 
+from dxbuild.dxc.inputs import File
 from dxbuild.errors import DxbuildError, ManifestError, did_you_mean
 from dxbuild.hooks import loading, specs
 from dxbuild.project.model import PluginSettings
@@ -38,8 +39,8 @@ class Plugin:
             raise self._load_error(error, settings, tree) from None
         self._paths = {file.identity for file in map(tree.look, self.code.files) if file}
         # Taken first, because a plugin may keep its own things in `options`.
-        content = msgspec.msgpack.encode([self.code.digests, repr(settings.options)])
-        self.fingerprint = hashlib.sha256(content).hexdigest()[:24]
+        self.fingerprint = _fingerprint(self.code.digests, repr(settings.options))
+        self.files = list(self.code.files)  # all that the fingerprint rests on
         try:
             self._set_up(settings)
         except ManifestError as error:
@@ -51,6 +52,12 @@ class Plugin:
             return None
         with self._running(failure):
             return getattr(self._manager.hook, hook)(options=self.options, **arguments)
+
+    def may_remember(self, tables: str, globs: dict[str, list[str]], read: dict[str, File | None]) -> None:
+        """What a plugin saw while it configured the project can decide what its later hooks do."""
+        digests = {name: file and file.digest for name, file in read.items()}
+        self.fingerprint = _fingerprint(self.fingerprint, tables, ascii([globs, digests]))
+        self.files += read
 
     def _set_up(self, settings: PluginSettings) -> None:
         with self._running(ManifestError):
@@ -123,7 +130,9 @@ class Plugin:
         frames, own = _frames(error), tree.look(settings.path) if settings.path else None
         folder = os.path.join(os.path.dirname(own.identity), "") if own else None
         beside = {
-            path for path, _ in frames if folder and path.startswith(folder) and "-packages" not in path
+            path
+            for path, _ in frames
+            if folder and path.startswith(folder) and not loading.is_installed(path)
         }
         (file, line), cause = _last_in(frames, beside), _cause(error)
         if isinstance(error, SyntaxError):
@@ -135,6 +144,10 @@ class Plugin:
         if file:
             return ManifestError(message, remedy=remedy, file=file, line=line)
         return settings.place.error(message, remedy)
+
+
+def _fingerprint(*parts: object) -> str:
+    return hashlib.sha256(msgspec.msgpack.encode(parts)).hexdigest()[:24]
 
 
 def _fault(function: Any, message: str, remedy: str | None) -> DxbuildError:

@@ -24,6 +24,7 @@ class Effects:
     reader: Read
     files: dict[str, bytes] = field(default_factory=dict)
     found: dict[str, File | None] = field(default_factory=dict)
+    globs: dict[str, list[str]] = field(default_factory=dict)
     diagnostics: list[Diagnostic] = field(default_factory=list)
     note: str | None = None
 
@@ -153,7 +154,7 @@ class Project(_Context):
 
     def glob(self, pattern: str) -> list[str]:
         """Return the files that match, relative to the manifest, and configure again when they change."""
-        return list(self._glob(names.tidy(pattern)))
+        return list(self._effects.globs.setdefault(pattern, self._glob(names.tidy(pattern))))
 
     def generate(self, name: Path, content: bytes | str) -> str:
         """Write a source or header that every target can `#include "name"`. Return its path for `source`."""

@@ -189,3 +189,11 @@ def test_the_compiler_may_be_a_program_in_a_folder_with_a_space(project, make):
     assert "dxc -T ps_6_5 -E main -O3 -enable-16bit-types -I../inc -DB=1 -DA=1 sub/lit.hlsl" in done.stdout
     code = '#include <stdint.h>\n#include "out/sub/lit.dxil.h"\nstatic_assert(sizeof g_lit_dxil > 4000, "");'
     subprocess.run([need("g++"), "-fsyntax-only", project.write("use.cpp", code)], check=True)
+
+
+def test_configs_of_one_name_share_an_output_folder(project, make):
+    project.write("more/list.cfg", "sea.hlsl -T ps\n")
+    project.write("more/sea.hlsl", pixel())
+    make("-B")
+    make("-B", "-c", "more/list.cfg")
+    assert outputs(project).keys() == {"sub/lit.dxil", "sky.dxil", "sea.dxil"}

@@ -11,6 +11,8 @@ import psutil
 import pytest
 
 from dxbuild.container import DigestState, digest_state
+from dxbuild.engine import jobs
+from dxbuild.engine.commands import Commands
 from tests.projects import COMMAND, Project, environment, pixel
 
 CRASHES = "struct S { S s[1]; }; float4 main() : SV_Target { S a = (S)0; return 1; }"
@@ -146,3 +148,21 @@ def clean_build(project, folder, monkeypatch):
     files = project.files(folder / "out/release")
     shutil.rmtree(folder / "out")
     return files
+
+
+def test_a_job_that_cannot_be_sent_fails_alone(project, pool):
+    pool.begin(jobs.Setup(None))
+    assert "could not be given its job" in pool.submit(jobs.Scan("\udcff", ())).result(30).what
+    project.shader("a")
+    assert project.build().ran == {"a"}
+
+
+def test_the_command_that_repeats_a_link_names_real_files(project):
+    project.write("lib.hlsl", "export float f() { return 1; }")
+    project.add('[library.lib]\nsource = "lib.hlsl"')
+    project.add('[link.all]\nlibraries = ["lib"]\nprofile = "lib_6_6"\nexports = { g = "f" }')
+    project.build()
+    workspace = project.load()
+    words = Commands(workspace.shown(workspace.objects)).for_shell(workspace.plan.steps["all.dxil"]).split()
+    assert (project.root / words[2]).is_file()
+    assert words[-2:] == ["-exports", "g=f"]

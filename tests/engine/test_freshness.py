@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from dxbuild.engine import jobs, stamps
 from dxbuild.engine.inquire import explain
-from dxbuild.engine.session import recall
+from dxbuild.engine.memory import recall
 from dxbuild.engine.store import Store
 from tests.projects import Project, pixel
 

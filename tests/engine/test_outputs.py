@@ -13,8 +13,9 @@ from msgspec.structs import replace
 from dxbuild.engine.cache import Cache
 from dxbuild.engine.journal import Journal
 from dxbuild.engine.outputs import Outputs, write_atomically
-from dxbuild.errors import DxbuildError, ManifestError
-from tests.projects import pixel
+from dxbuild.errors import DxbuildError, ManifestError, UsageError
+from tests.hooks.writing import add_plugin
+from tests.projects import Project, pixel
 
 
 @pytest.fixture
@@ -152,3 +153,30 @@ def test_a_damaged_journal_keeps_a_prefix_and_can_be_added_to(tmp_path_factory, 
     journal.add(9)
     journal.close()
     assert journal.load() == [*kept, 9]
+
+
+def test_another_projects_output_folder_is_refused_until_that_project_is_gone(built, tmp_path):
+    other, before = Project(tmp_path / "other", built.pool), built.files()
+    other.manifest('[project]\nout = "../game/build/shaders"\n')
+    other.shader("b")
+    with pytest.raises(UsageError, match=r"holds the outputs of '.*game.dxbuild\.toml'"):
+        other.build()
+    assert built.files() == before
+    (built.root / "dxbuild.toml").unlink()
+    other.build()
+    assert built.files().keys() == {"b.dxil"}
+
+
+def test_a_copy_of_a_built_project_owns_its_copy_of_the_outputs(built, tmp_path):
+    copy = Project(shutil.copytree(built.root, tmp_path / "copy"), built.pool)
+    assert copy.build().changed == set()
+
+
+@pytest.mark.parametrize("out", ["build", "fx", "."])
+def test_globs_find_all_sources_and_nothing_that_any_config_generated(project, out):
+    project.write("fx/sky.hlsl", pixel())
+    project.write("fx/debug/lines.hlsl", pixel())
+    project.manifest(f'[project]\nout = "{out}"\n[shader.all]\nsource = "**/*.hlsl"\nprofile = "ps_6_0"\n')
+    add_plugin(project, 'def dxbuild_configure(project): project.generate("part.hlsl", "// no entry")')
+    for config in ("debug", "release", "debug"):
+        assert len(project.build(config=config).outputs) == 2

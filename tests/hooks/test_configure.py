@@ -79,3 +79,23 @@ def test_a_filter_that_raises_stops_the_build(project):
     assert result.stderr.replace("\\", "/").startswith(
         "tools/p.py:2: error: plugin 'p' failed: KeyError: 'N'"
     )
+
+
+@pytest.mark.parametrize(
+    "seen", ['project.read("data/a.txt")', 'project.glob("data/*")', "list(project.targets)"]
+)
+def test_what_a_plugin_keeps_from_configuring_is_never_stale(project, seen):
+    project.shader("a")
+    project.write("data/a.txt", "old")
+    code = f"""
+        def dxbuild_configure(project, options): options["kept"] = {seen}
+        def dxbuild_output_ready(step, options): step.emit(step.path + ".txt", str(options["kept"]))
+    """
+    add_plugin(project, code)
+    project.build()
+    if "targets" in seen:
+        project.shader("new")
+    project.write("data/a.txt", "new")
+    project.write("data/new.txt", "")
+    assert "a" not in project.build().ran
+    assert b"new" in project.read("a.dxil.txt")

@@ -1,12 +1,14 @@
 """Make a workspace of a ShaderMake config, with a target for each permutation."""
 
 import hashlib
+import os
 import posixpath
 from functools import cache
 
 from dxbuild.cli.shadermake.outputs import VERSION, Writer
 from dxbuild.dxc.diagnostics import Diagnostic
 from dxbuild.engine.files import Files
+from dxbuild.engine.folders import seen_from
 from dxbuild.engine.workspace import Workspace
 from dxbuild.hooks.loading import Code
 from dxbuild.hooks.plugin import Plugin
@@ -48,7 +50,8 @@ def make_workspace(config: Config, files: Files, out: str) -> Workspace:
     }
     # Commands that share an output folder each keep their own state, or one would remove another's files.
     kinds = [name for name in (*KINDS, "flatten") if name in given]
-    identity = ascii([out, config.file, config.format, config.extension, given["sourceDir"], kinds])
+    source = seen_from(os.path.join(files.root, out), os.path.join(files.root, config.file))
+    identity = ascii([source, config.format, config.extension, given["sourceDir"], kinds])
     state = f"shadermake-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
     project = Project(root=files.root, out=out, config=state, folder="", targets=targets, place=place)
     writer = Plugin(PluginSettings(name="shadermake"), files, Code(Writer(config, by_target), [], [VERSION]))

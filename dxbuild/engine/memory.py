@@ -1,0 +1,77 @@
+"""What an output folder knows of earlier builds: their records, their files, and whose they are."""
+
+import os
+from contextlib import suppress
+from typing import NamedTuple
+
+from dxbuild.engine.folders import real_path, seen_from
+from dxbuild.engine.freshness import Judge
+from dxbuild.engine.outputs import Outputs, write_atomically
+from dxbuild.engine.stamps import native
+from dxbuild.engine.state import State
+from dxbuild.engine.store import Store
+from dxbuild.engine.toolchain import Toolchain, Wish, choose
+from dxbuild.engine.workspace import Workspace
+from dxbuild.errors import UsageError
+
+
+class Memory(NamedTuple):
+    workspace: Workspace
+    toolchain: Toolchain
+    state: State
+    outputs: Outputs
+    judge: Judge
+
+    def is_current(self, workspace: Workspace) -> bool:
+        """Say whether this is of `workspace`, and no other build has run since."""
+        journals = self.state.journal, self.outputs.journal
+        return self.workspace is workspace and all(journal.is_as_left() for journal in journals)
+
+    def proof(self, built: set[str]) -> dict[str, int] | None:
+        """Return stamps that hold only while the records `built` do, if there are such stamps."""
+        workspace, _, state, outputs, judge = self
+        records = [state.records[name] for name in built]
+        ids = {id for record in records for id in (record.inputs, record.plugin_inputs)}
+        if any(record.reads_clock for record in records):
+            return None
+        if not all(judge.inputs.holds(id, state.input_sets[id]) for id in ids):
+            return None
+        names = [name for record in records for name, _ in record.outputs]
+        names += [record.pdb[0] for record in records if record.pdb]
+        if (written := outputs.stamps(names)) is None or not (read := workspace.files.proof()):
+            return None
+        return {**read, **written, **state.journal.stamps(), **outputs.journal.stamps()}
+
+
+def open_state(out: str, folder: str) -> State:
+    """`folder` is one config's state folder, within `out`."""
+    return State(os.path.join(out, folder, "state"))
+
+
+def open_outputs(out: str, folder: str) -> Outputs:
+    return Outputs(out, os.path.join(out, folder, "outputs"))
+
+
+def recall(workspace: Workspace, dxc: str | None, store: Store) -> Memory:
+    project = workspace.project
+    toolchain = choose(Wish(dxc, project.toolchain_path, project.toolchain_version), workspace.files, store)
+    state, outputs = open_state(workspace.out, workspace.state), open_outputs(workspace.out, workspace.state)
+    workspace.files.known = state.hashed
+    return Memory(workspace, toolchain, state, outputs, Judge(workspace, toolchain, state, outputs))
+
+
+def claim(workspace: Workspace) -> None:
+    """Refuse another project's folder: each build would remove the other's outputs as no longer wanted."""
+    project, record = workspace.project, os.path.join(workspace.out, workspace.state, "owner")
+    ours = os.path.join(project.root, project.place.file or "")
+    name = os.fsencode(seen_from(workspace.out, ours))
+    with suppress(OSError, ValueError), open(native(record), "rb") as file:
+        if (owner := file.read()) == name:
+            return
+        theirs = os.path.normpath(os.path.join(real_path(workspace.out), os.fsdecode(owner)))
+        if os.path.isfile(theirs) and not os.path.samefile(theirs, ours):
+            raise UsageError(
+                f"'{workspace.shown(project.folder).removesuffix('/')}' holds the outputs of '{theirs}'",
+                remedy="give each project its own `out`, or remove those outputs with `dxbuild clean`",
+            )
+    write_atomically(record, name)
