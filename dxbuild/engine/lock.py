@@ -13,6 +13,9 @@ from contextlib import contextmanager
 from dxbuild.engine.outputs import STATE_FOLDER, cannot_write
 from dxbuild.engine.stamps import native
 
+# Any other error means that the lock is held: Wine sets no number for that.
+_NO_LOCKS = (errno.EINVAL, errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+
 
 @contextmanager
 def turn(out: str, on_wait: Callable[[str], None]) -> Iterator[None]:
@@ -44,5 +47,5 @@ def _take(lock: int) -> bool:
 
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError as error:
-        return error.errno not in (errno.EACCES, errno.EAGAIN)
+        return error.errno in _NO_LOCKS
     return True
