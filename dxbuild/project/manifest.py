@@ -134,6 +134,8 @@ def _syntax_error(complaint: str, text: str, file: str) -> ManifestError:
         complaint, remedy = "a merge conflict is not resolved", "keep one side and remove the markers"
     elif re.search("[“”‘’]", written):
         remedy = "use straight quotes"
+    elif unseen := re.search(r"[^\S \t]|[\u200b\ufeff]", written):
+        complaint, remedy = f"the line has the invisible character U+{ord(unseen[0]):04X}", "retype it"
     elif complaint == "Invalid value":
         remedy = 'put text in "quotes"; true and false are lower case'
     return ManifestError(f"invalid TOML: {complaint}", remedy=remedy, file=file, line=line, column=column)

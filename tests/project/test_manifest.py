@@ -42,6 +42,7 @@ def error_of(project, text):
         (SHADER + "entry = main", 4, "quotes"),
         (SHADER + "<<<<<<< HEAD\n", 4, "merge conflict"),
         (SHADER + "entry = “main”", 4, "straight quotes"),
+        (SHADER + 'entry =\u00a0"main"', 4, "invisible character U+00A0"),
         (SHADER + 'defines = { "A B" = 1 }', 4, "cannot name a macro"),
         (SHADER + "permutations = { A = [] }", 4, "has no values"),
         (SHADER + 'permutations = { A = [1, "1"] }', 4, "a value twice"),
