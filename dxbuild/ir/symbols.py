@@ -28,6 +28,7 @@ class Function:
     uses: tuple[str, ...]  # variables, resources among them
     may_write: frozenset[str]  # those that it does more with than load
     has_16_bit_values: bool
+    body: str  # LLVM's text, from the parameters on
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +96,7 @@ def _function(qualifiers: str, body: str, variables: dict[str, Variable], implie
         may_write=frozenset(may_write & variables.keys()),
         has_16_bit_values=("half" in text or "i16" in text)
         and bool(_SIXTEEN_BITS.search(_QUOTED.sub("", text))),
+        body=body,
     )
 
 

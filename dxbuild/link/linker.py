@@ -92,8 +92,9 @@ def _attempt(dxc: Dxc, plan: Plan, edits: Sequence[Edit]) -> Outcome:
         str(profile),
         [*plan.arguments, *(["-Vd"] if edits else [])],
     )
-    if not linked.ok:
-        return linked
+    # The linker reports success after some errors, as when it finds no register for a resource.
+    if not linked.ok or any(found.severity == "error" for found in parse(linked.log)):
+        return linked._replace(ok=False)
     container = Container.parse(linked.data)
     if edits:
         rewrite(dxc, container, edits)
@@ -111,6 +112,10 @@ def _attempt(dxc: Dxc, plan: Plan, edits: Sequence[Edit]) -> Outcome:
 def _explain_failure(plan: Plan, log: str) -> list[Diagnostic]:
     if "overlap" in log and (overlaps := list(declarations.overlaps(plan.program))):
         return overlaps
+    if re.search("could not be allocated|more than one unbounded", log):
+        remedy = "give each unbounded array a space of its own, such as register(t0, space1)"
+        detail = "  an unbounded array takes every later register, and a link hands them out by name"
+        return [msgspec.structs.replace(found, detail=detail, remedy=remedy) for found in parse(log)]
     if "Vector type" in log:
         calls = dict.fromkeys(callee for _, _, callee in plan.program.calls() if callee)
         suspects = (each for each in calls if _HARD_TO_LOWER.search(declaration(each.name)))

@@ -10,6 +10,7 @@ from dxbuild.link.export_map import IDENTIFIER, choose_exports
 from dxbuild.link.hazards import hazards, losses
 from dxbuild.link.mangling import bare_name
 from dxbuild.link.options import Options
+from dxbuild.link.precision import lost_precision
 from dxbuild.link.profiles import Profile
 from dxbuild.link.program import Input, Program, Symbol, refusal
 from dxbuild.link.request import LinkRequest
@@ -42,6 +43,7 @@ def plan_link(request: LinkRequest, profile: Profile, inputs: Sequence[Input]) -
     plan.diagnostics += [
         *declarations.clashes(program, options),
         *hazards(program, profile),
+        *lost_precision(program),
         *mend.payload_problems(program, profile),
         *losses(program, profile, options),
     ]

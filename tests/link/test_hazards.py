@@ -146,3 +146,18 @@ def test_an_indexed_array_of_vectors_gets_a_remedy(shop):
     message = shop.refusal(libraries)
     assert "it may be in f(float3[2], int)" in message
     assert "g(int)" not in message
+
+
+@pytest.mark.parametrize(
+    "other", [("Texture2D<float> q;", "q[0..xx]"), ("Texture2D<float> q[];", "q[1][0..xx]")]
+)
+def test_an_error_that_the_linker_calls_a_success_is_refused(shop, other):
+    array = "Texture2D<float> albedo[]%s;", "albedo[3][0..xx]"
+    libraries = shop.pair((array[0] % "", array[1]), other)
+    bare = shop.bare(libraries)
+    assert bare.ok
+    assert "error" in bare.log
+    linked = shop.link(libraries)
+    assert linked.data is None
+    assert "a space of its own" in linked.diagnostics[0].remedy
+    assert shop.output(shop.pair((array[0] % ": register(t0, space1)", array[1]), other))
