@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -169,7 +170,7 @@ class Edits(RuleBasedStateMachine):
 
 
 def messages(built):
-    return sorted(
+    return Counter(
         (found.file, found.line, found.column, found.message, found.count) for found in built.diagnostics
     )
 
