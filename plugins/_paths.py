@@ -12,6 +12,8 @@ _FIELD = re.compile(r"\{([^{}]*)\}")
 
 
 def check(option: str, template: str, fields: Sequence[str] = SHADER_FIELDS) -> None:
+    if posixpath.normpath(template.replace("\\", "/")).startswith(("/", "../")):
+        raise dxbuild.DxbuildError(f"`{option}` leads out of the config's folder", remedy="name a file in it")
     for field in _FIELD.findall(template):
         if field not in fields:
             raise dxbuild.DxbuildError(

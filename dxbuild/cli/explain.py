@@ -7,7 +7,7 @@ from contextlib import closing
 from dxbuild.cli.arguments import add_compiler_option, add_project_options, opened
 from dxbuild.cli.messages import plural
 from dxbuild.engine.home import cache_folder
-from dxbuild.engine.inquire import explain
+from dxbuild.engine.inquire import explain, explain_collected
 from dxbuild.engine.memory import recall
 from dxbuild.engine.store import Store
 from dxbuild.graph.plan import Step
@@ -21,13 +21,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with opened(args) as workspace, closing(Store(cache_folder())) as store:
-        verdicts = list(explain(recall(workspace, args.dxc, store), args.targets))
+        memory = recall(workspace, args.dxc, store)
+        verdicts = list(explain(memory, args.targets))
+        plugins = {name: list(map(str, reasons)) for name, reasons in explain_collected(memory)}
     running = [(step, tuple(map(str, reasons))) for step, reasons in verdicts if reasons]
     if args.json:
         steps = [
             {"target": step.target.name, "variant": step.variant, "reasons": why} for step, why in running
         ]
-        print(json.dumps({"steps": steps}))
+        print(json.dumps({"steps": steps, "plugins": plugins}))
         return 0
     groups: dict[tuple[str, tuple[str, ...]], list[Step]] = {}
     for step, why in running:
@@ -35,8 +37,12 @@ def run(args: argparse.Namespace) -> int:
     for (name, why), alike in groups.items():
         subject = alike[0].label if len(alike) == 1 else f"{name} ({plural(len(alike), 'variant')})"
         print(f"{subject}: {'; '.join(why)}")
+    for name, reasons in plugins.items():
+        print(f"plugin {name}: {'; '.join(reasons)}")
     if running:
         print(f"{len(running):,} of {plural(len(verdicts), 'step')} would run; some may be in the cache")
     else:
-        print(f"nothing would run: {plural(len(verdicts), 'output')} up to date")
+        print(
+            f"{'no step' if plugins else 'nothing'} would run: {plural(len(verdicts), 'output')} up to date"
+        )
     return 0

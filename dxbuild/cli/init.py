@@ -79,6 +79,8 @@ def run(args: argparse.Namespace) -> int:
         plan = load(Options(), Files(files.root), MANIFEST).plan
     except DxbuildError as error:
         printer.error(error)
+        if path.exists():
+            printer.say(f"dxbuild: wrote {printer.path(MANIFEST)}; mend it as above, and run `dxbuild`")
         return error.status
     written = " and ".join(map(printer.path, [MANIFEST] if draft else [MANIFEST, _STARTER_SHADER]))
     counts = f"{plural(len(plan.by_target), 'target')}, {plural(len(plan.steps), 'variant')}"

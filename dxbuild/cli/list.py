@@ -28,9 +28,11 @@ def run(args: argparse.Namespace) -> int:
                 printer.say(
                     f"dxbuild: warning: the includes of {plural(unbuilt, 'variant')} are unknown until built"
                 )
-            given = args.affected_by
-            path = given if os.path.exists(given) else os.path.join(workspace.project.root, given)
-            affected = set(affected_by(workspace, state, path))
+            given = args.affected_by.replace("\\", "/")
+            paths = [os.path.abspath(given), os.path.join(workspace.project.root, given)]
+            if not (path := next(filter(workspace.files.look, paths), None)):
+                printer.say(f"dxbuild: warning: there is no file '{given}'")
+            affected = set(affected_by(workspace, state, path or paths[1]))
             steps = [step for step in steps if step in affected]
     by_target: dict[str, list[Step]] = {}
     for step in steps:

@@ -28,28 +28,25 @@ def run(args: argparse.Namespace) -> int:
     watcher = Watcher(options_of(args), progress, args.poll)
     printer.root = watcher.files.root
     with suppress(KeyboardInterrupt), redirect_stdout(sys.stderr), closing(watcher.rebuilds()) as rebuilds:
-        for rebuild in rebuilds:
+        for number, rebuild in enumerate(rebuilds):
             if args.json:
                 out.write(results.as_json(rebuild.report))
                 out.flush()
             progress.clear()
-            printer.say(_view(rebuild, watcher, printer))
+            printer.say(_view(rebuild, watcher, printer, first=not number))
     return 0
 
 
-def _view(rebuild: Rebuild, watcher: Watcher, printer: Printer) -> str:
+def _view(rebuild: Rebuild, watcher: Watcher, printer: Printer, *, first: bool) -> str:
     """On a terminal each build replaces the last, so that no mended error stays on the screen."""
     report, workspace = rebuild.report, watcher.workspace
-    cause = (
-        f"{_some([printer.path(name) for name in rebuild.causes], ', ')} changed"
-        if rebuild.causes
-        else "build"
-    )
+    causes = _some([printer.path(name) for name in rebuild.causes], ", ") or "the list of files"
+    cause = "build" if first else f"{causes} changed"
     lines = [
         (_CLEAR_SCREEN if printer.codes else "") + printer.paint(f"[{time.strftime('%X')}] {cause}", "note")
     ]
     changed = [printer.path(output.path) for output in report.outputs if output.changed]
-    if changed and rebuild.causes:
+    if changed and not first:
         lines.append(printer.paint("  wrote " + _some(changed, "\n        "), "good"))
     folder = workspace.shown(workspace.project.folder).removesuffix("/") if workspace else ""
     lines.append(results.as_text(report, printer, folder, rebuild.seconds).removesuffix("\n"))

@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 from dxbuild.errors import ContainerError
 
 MAGIC = b"DXBC"
+_OTHER_KINDS = {b"\x03\x02\x23\x07": "it is SPIR-V", b"Micr": "it is a PDB"}
 NO_DIGEST = bytes(16)
 HEADER = struct.Struct("<4s16sHHII")
 PART_HEADER = struct.Struct("<4sI")
@@ -36,8 +37,9 @@ class Header(NamedTuple):
 def read_header(data: bytes) -> Header:
     """Return the header, having checked that `data` holds as many bytes as it claims."""
     if data[:4] != MAGIC:
+        what = _OTHER_KINDS.get(bytes(data[:4])) or f"offset 0x0 holds {data[:4]!r}, not {MAGIC!r}"
         raise ContainerError(
-            f"not a DXIL container: offset 0x0 holds {data[:4]!r}, not {MAGIC!r}",
+            f"not a DXIL container: {what}",
             remedy="give a compiled shader, such as the file that `dxc -Fo` writes",
         )
     if len(data) < HEADER.size:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from functools import partial
 
 import msgspec
@@ -10,36 +11,37 @@ from dxbuild.engine.finish import describe, gather
 from dxbuild.engine.freshness import Judge
 from dxbuild.engine.outputs import Outputs
 from dxbuild.engine.publish import COLLECTED, Publisher
+from dxbuild.engine.reasons import Reason, Why
 from dxbuild.engine.state import Record, State
 from dxbuild.engine.workspace import Workspace, applies
 from dxbuild.errors import DxbuildError
+from dxbuild.graph.plan import Step
 from dxbuild.hooks import views
 from dxbuild.hooks.plugin import Plugin
 
 
+def reasons(plugin: Plugin, workspace: Workspace, state: State, judge: Judge) -> Iterator[Reason]:
+    """Say why the plugin has to collect again, if it does."""
+    old = state.records.get(COLLECTED + plugin.name)
+    if old is None:
+        yield Reason(Why.NEW)
+        return
+    if old.command != _command(plugin, _built(plugin, workspace, state), judge):
+        yield Reason(Why.CHANGED, "the plugin or its shaders")
+    yield from judge.input_reasons(old)
+    yield from (Reason(Why.ALTERED, workspace.shown(name)) for name in judge.altered_outputs(old))
+
+
 def collect(
     plugin: Plugin, workspace: Workspace, state: State, outputs: Outputs, judge: Judge, publisher: Publisher
-) -> Record:
+) -> None:
     """Bring the plugin's files up to date. A build of some targets collects the last outputs of the rest."""
-    targets, name = workspace.project.targets, COLLECTED + plugin.name
-    steps = [
-        step
-        for key, steps in workspace.plan.by_target.items()
-        if applies(plugin, targets[key])
-        for step in steps
-    ]
-    built = [(step, record) for step in steps if (record := state.records.get(step.name))]
-    seen = [(record.outputs[0], record.notes, record.command, record.tools) for _, record in built]
-    command = hashlib.sha256(msgspec.msgpack.encode((plugin.fingerprint, judge.own_code, seen))).hexdigest()
-    old = state.records.get(name)
-    if (
-        old
-        and old.command == command
-        and not any(judge.input_reasons(old))
-        and not judge.altered_outputs(old)
-    ):
-        publisher.keep(old)
-        return old
+    name = COLLECTED + plugin.name
+    if not any(reasons(plugin, workspace, state, judge)):
+        publisher.keep(state.records[name])
+        return
+    built = _built(plugin, workspace, state)
+    command = _command(plugin, built, judge)
     shaders = [
         views.BuiltShader(
             **describe(step),
@@ -62,4 +64,14 @@ def collect(
         name, command, plugin_inputs=state.intern(extras.inputs), plugin_diagnostics=extras.diagnostics
     )
     publisher.publish(record, files)
-    return state.records[name]
+
+
+def _built(plugin: Plugin, workspace: Workspace, state: State) -> list[tuple[Step, Record]]:
+    targets = workspace.project.targets
+    own = (steps for name, steps in workspace.plan.by_target.items() if applies(plugin, targets[name]))
+    return [(step, record) for steps in own for step in steps if (record := state.records.get(step.name))]
+
+
+def _command(plugin: Plugin, built: list[tuple[Step, Record]], judge: Judge) -> str:
+    seen = [(record.outputs[0], record.notes, record.command, record.tools) for _, record in built]
+    return hashlib.sha256(msgspec.msgpack.encode((plugin.fingerprint, judge.own_code, seen))).hexdigest()

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 
+from dxbuild.engine import collect
 from dxbuild.engine.folders import fold, real_path
 from dxbuild.engine.memory import Memory
 from dxbuild.engine.reasons import Reason, Why
@@ -23,10 +24,19 @@ def explain(memory: Memory, targets: Sequence[str]) -> Iterator[tuple[Step, list
         yield step, reasons
 
 
+def explain_collected(memory: Memory) -> Iterator[tuple[str, list[Reason]]]:
+    """Yield the name of each plugin that would write its files of the whole build again, and why."""
+    workspace, _, state, _, judge = memory
+    for plugin in workspace.collectors:
+        if reasons := list(collect.reasons(plugin, workspace, state, judge)):
+            yield plugin.name, reasons
+
+
 def affected_by(workspace: Workspace, state: State, path: str) -> list[Step]:
     """Return the steps that read the file at `path`, or looked for it, and all that need those."""
     files, plan = workspace.files, workspace.plan
-    real = real_path(os.path.abspath(path))
+    found = files.look(os.path.abspath(path))
+    real = found.identity if found else real_path(os.path.abspath(path))
 
     def is_it(name: str | None) -> bool:
         file = files.look(name or "")

@@ -1,7 +1,6 @@
 """Get a step's object with the least work: from the cache, from a twin in flight, or from DXC."""
 
 import hashlib
-import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from dxbuild.dxc.diagnostics import Diagnostic
 from dxbuild.dxc.inputs import Inputs, inputs_of
 from dxbuild.dxc.sources import refuse_pointer
 from dxbuild.engine import jobs
+from dxbuild.engine.advice import advised
 from dxbuild.engine.cache import Cache, Result, key_of
 from dxbuild.engine.commands import link_request
 from dxbuild.engine.files import Files
@@ -23,8 +23,6 @@ from dxbuild.engine.toolchain import Toolchain
 from dxbuild.errors import DxbuildError
 from dxbuild.graph.plan import Step
 from dxbuild.link.request import Library
-
-_FIRST_WITH_MODEL = {7: "1.7.2207", 8: "1.8.2403", 9: "1.9.2602"}
 
 
 class Made(NamedTuple):
@@ -106,7 +104,9 @@ class Producer:
             reply: jobs.LinkResult = yield from self._ask(step, jobs.Link(request, tuple(libraries)), urgency)
             linked = reply.linked
             if linked.data is None:
-                raise StepFailed(self._too_new(step) or linked.diagnostics, undefined=linked.undefined)
+                raise StepFailed(
+                    advised(linked.diagnostics, step, self._toolchain), undefined=linked.undefined
+                )
             link_map = linked.link_map.encode()
             result = Result(linked.data, linked.debug_file, link_map, linked.debug_name, linked.diagnostics)
             self._cache.put(key, result := replace(result, seconds=reply.seconds))
@@ -191,7 +191,8 @@ class Producer:
             failure.inputs = scanned.inputs
             raise
         if compiled.data is None:
-            raise StepFailed(self._too_new(step) or compiled.diagnostics, compiled.inputs, repeats=True)
+            errors = advised(compiled.diagnostics, step, self._toolchain)
+            raise StepFailed(errors, compiled.inputs, repeats=True)
         result = Result(compiled.data, compiled.pdb, b"", compiled.pdb_name, compiled.diagnostics)
         result = replace(result, seconds=compiled.seconds)
         # If a file was saved between the scan and the compile, the scan says nothing about this result.
@@ -219,22 +220,6 @@ class Producer:
         return _Faulted(
             fault, Diagnostic("error", message, step.target.source, detail=detail, remedy=fault.remedy)
         )
-
-    def _too_new(self, step: Step) -> list[Diagnostic]:
-        """Explain a failure that comes from asking the compiler for more than it has."""
-        toolchain, profile = self._toolchain, step.target.profile
-        model = int(found[1]) if (found := re.search(r"_6_(\d+)$", profile)) else 0
-        remedy = "run `dxbuild toolchain install`, and name that version under [toolchain]"
-        if model > toolchain.abilities.shader_model:
-            first = _FIRST_WITH_MODEL.get(model)
-            needed = f"DXC {first} or later" if first else "a newer DXC"
-            newest = (
-                f"this is {toolchain.name}, which ends at shader model 6.{toolchain.abilities.shader_model}"
-            )
-            return [Diagnostic("error", f"the profile {profile} needs {needed}; {newest}", remedy=remedy)]
-        if step.format == "spirv" and not toolchain.abilities.spirv:
-            return [Diagnostic("error", f"'{toolchain.library}' was built without SPIR-V", remedy=remedy)]
-        return []
 
 
 class _Faulted(StepFailed):

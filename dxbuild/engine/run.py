@@ -51,13 +51,14 @@ class Run:
         self.unsteady = False  # a step saw other bytes than this build did: a file was saved meanwhile
         self._outputs, self._judge, self._producer, self._fail_fast = outputs, judge, producer, fail_fast
         self._uploads = producer.uploads
-        self._collectors = [plugin for plugin in workspace.plugins if "dxbuild_collect" in plugin.hooks]
 
     def prepare(self) -> None:
         """Remove what has left the project, and write generated sources."""
         generated, publisher = self.workspace.generated, self.publisher
         self._outputs.remove_leftovers()
-        alive = [COLLECTED + plugin.name for plugin in self._collectors] + [GENERATED] * bool(generated)
+        alive = [COLLECTED + plugin.name for plugin in self.workspace.collectors] + [GENERATED] * bool(
+            generated
+        )
         dropped = publisher.drop_all_but(alive)
         if generated:
             files = [publisher.extra(GENERATED, "a plugin", *file) for file in generated.items()]
@@ -109,7 +110,7 @@ class Run:
         run_steps(list(pending.values()), self._work, self._cost, window, tick)
 
     def collect(self) -> None:
-        for plugin in self._collectors if not self.failures else ():
+        for plugin in self.workspace.collectors if not self.failures else ():
             try:
                 collect(plugin, self.workspace, self.state, self._outputs, self._judge, self.publisher)
                 self.good.add(COLLECTED + plugin.name)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -13,6 +14,7 @@ from dxbuild.engine.options import Options
 from dxbuild.engine.outputs import STATE_FOLDER
 from dxbuild.engine.stamps import native
 from dxbuild.errors import DxbuildError, ManifestError, UsageError
+from dxbuild.graph.idle import idle_settings
 from dxbuild.graph.plan import Plan, matches
 from dxbuild.hooks import views
 from dxbuild.hooks.plugin import Plugin
@@ -39,6 +41,7 @@ class Workspace:
         self.state = f"{STATE_FOLDER}/{project.config}"  # within `out`
         # Links take DXC's own bytes, whatever plugins make of the output, so those are kept too.
         self.objects = f"{self.state}/objects/"
+        self.collectors = [plugin for plugin in self.plugins if "dxbuild_collect" in plugin.hooks]
         self._plugins_of: dict[str, list[Plugin]] = {}
         self._filters = [plugin for plugin in self.plugins if "dxbuild_keep_variant" in plugin.hooks]
         self.plan = Plan(project, self._keeps if self._filters else None)
@@ -100,7 +103,7 @@ def find_manifest(directory: str | None) -> tuple[Files, str]:
     return files, os.path.basename(tried[-1])
 
 
-def read_outline(options: Options, files: Files, name: str) -> tuple[Project, dict[str, object]]:
+def read_outline(options: Options, files: Files, name: str) -> tuple[Project, dict[str, Any]]:
     try:
         file = files.read(name)
     except DxbuildError as error:
@@ -139,7 +142,8 @@ def load(options: Options, files: Files, name: str) -> Workspace:
     workspace.generated = {
         f"{_GENERATED_FOLDER}/{generated}": content for generated, content in effects.files.items()
     }
-    workspace.warnings = warnings
+    idle = idle_settings(workspace.plan, tables.get("link", {}))
+    workspace.warnings = warnings + [replace(Diagnostic.of(found), severity="warning") for found in idle]
     return workspace
 
 

@@ -78,6 +78,9 @@ class Plan:
         chosen = set() if patterns else set(targets)
         for pattern in patterns:
             found = [name for name, target in targets.items() if matches(target, [pattern])]
+            if not found and (configs := self.project.elsewhere.get(pattern)):
+                message = f"the config {self.project.config} does not build '{pattern}'"
+                raise UsageError(message, remedy=f"add --config {' or '.join(configs)}")
             if not found:
                 known = [*targets, *(target.group for target in targets.values())]
                 remedy = did_you_mean(pattern, known) or "`dxbuild list` shows the targets"

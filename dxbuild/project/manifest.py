@@ -3,7 +3,7 @@
 import re
 import tomllib
 from functools import cache
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import msgspec
 
@@ -17,6 +17,12 @@ MAX_BYTES = 16 << 20
 _POSITION = re.compile(r" \(at (?:line (\d+), column (\d+)|end of document)\)")
 _CONTROL = re.compile(r"[\0-\x1f]")
 _BACKSLASHES = "write the path with forward slashes, or put it in 'single quotes'"
+_SINGLE_TABLES = ("project", "toolchain", "defaults")
+_EXAMPLES = {
+    "defines": "{ LIGHTS = 4, FOG = true }",
+    "permutations": "{ FOG = [0, 1] }",
+    "exclude": "[{ FOG = 0 }]",
+}
 _TOML_WORDS = {"array": "a list", "object": "a table", "str": "a string", "int": "a whole number"}
 _TOML_WORDS |= {"float": "a number", "bool": "true or false"}
 
@@ -60,7 +66,7 @@ def convert(value: Any, kind: type[T], place: Place) -> T:
         try:
             converted = msgspec.convert(value, kind)
         except msgspec.ValidationError as error:
-            raise _type_error(str(error), value, place) from None
+            raise _type_error(str(error), value, kind, place) from None
     return converted  # type: ignore[no-any-return]
 
 
@@ -109,17 +115,26 @@ def _refuse_control_characters(value: Any, place: Place) -> None:
         _refuse_control_characters(item, place)
 
 
-def _type_error(complaint: str, value: Any, place: Place) -> ManifestError:
+def _choices(kind: Any) -> list[str]:
+    inner = get_args(kind)
+    return list(map(str, inner)) if get_origin(kind) is Literal else [c for k in inner for c in _choices(k)]
+
+
+def _type_error(complaint: str, value: Any, kind: Any, place: Place) -> ManifestError:
     complaint, _, inside = complaint.partition(" - at ")
     if mismatch := re.fullmatch(r"Expected `(.*)`, got `(.*)`", complaint):
         wanted = [_TOML_WORDS.get(word, word) for word in mismatch[1].split(" | ") if word != "null"]
         complaint = f"expected {' or '.join(wanted)}, not {_TOML_WORDS.get(mismatch[2], mismatch[2])}"
     complaint = complaint.replace("Invalid enum value", "there is no choice").replace("`", "'")
-    remedy = None
-    if "expected a list" in complaint and isinstance(value, str):
-        remedy = f"write {place.keys[-1]} = {msgspec.json.encode([value]).decode()}"
-    elif complaint.startswith("expected a table") and len(place.keys) == 2:
-        remedy = f"give the table a name, as in [{place.keys[0]}.NAME]"
+    key, choices, remedy = place.keys[-1], _choices(kind), None
+    if choices and ("no choice" in complaint or (isinstance(value, str) and value not in choices)):
+        remedy = f"the choices are {', '.join(choices)}"
+    elif "expected a list" in complaint and isinstance(value, str):
+        remedy = f"write {key} = {msgspec.json.encode([value]).decode()}"
+    elif key in _EXAMPLES:
+        remedy = f"write it as {key} = {_EXAMPLES[key]}"
+    elif complaint.startswith("expected a table") and len(place.keys) <= 2:
+        remedy = f"write [{place.keys[0]}{'.NAME' * (place.keys[0] not in _SINGLE_TABLES)}]"
     return place.error(f"{'in ' if inside else ''}'{'.'.join(place.keys)}': {complaint}", remedy)
 
 
@@ -136,6 +151,8 @@ def _syntax_error(complaint: str, text: str, file: str) -> ManifestError:
         remedy = "use straight quotes"
     elif unseen := re.search(r"[^\S \t]|[\u200b\ufeff]", written):
         complaint, remedy = f"the line has the invisible character U+{ord(unseen[0]):04X}", "retype it"
+    elif written.count("{") > written.count("}"):
+        remedy = "keep a { table } on one line, or give it a [heading] of its own"
     elif complaint == "Invalid value":
         remedy = 'put text in "quotes"; true and false are lower case'
     return ManifestError(f"invalid TOML: {complaint}", remedy=remedy, file=file, line=line, column=column)

@@ -54,6 +54,7 @@ class Project(Struct, frozen=True, kw_only=True):
     config: str
     folder: str  # the config's folder within `out`, ending in a slash; "" for `out` itself
     targets: dict[str, Target]
+    elsewhere: dict[str, list[str]] = {}  # the tables that this config leaves out, with their configs
     plugins: tuple[PluginSettings, ...] = ()
     configs: tuple[str, ...] = ()
     toolchain_path: str | None = None

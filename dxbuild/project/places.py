@@ -26,6 +26,7 @@ class Place(NamedTuple):
         return ManifestError(message, remedy=remedy, file=self.file, line=line, column=column)
 
     def unknown(self, what: str, name: str, known: list[str], context: str = "") -> ManifestError:
+        known = list(dict.fromkeys(known))
         choices = f"the choices are {', '.join(known)}" if 0 < len(known) <= 24 else None
         return self.at(name).error(f"unknown {what} '{name}'{context}", did_you_mean(name, known) or choices)
 

@@ -59,6 +59,7 @@ def with_targets(project: Project, tables: dict[str, Any], tree: Tree) -> Projec
     config, configs = project.config, list(project.configs)
     groups: dict[str, str] = {}
     targets: dict[str, Target] = {}
+    elsewhere: dict[str, list[str]] = {}
     for kind in (key for key in tables if key in schema.TARGET_TABLES):
         for name, table in getattr(manifest, kind).items():
             place = top.at(kind, name)
@@ -68,6 +69,7 @@ def with_targets(project: Project, tables: dict[str, Any], tree: Tree) -> Projec
                 )
             _selects(list(table.config), config, configs, place.at("config"))
             if not _selects(table.configs, config, configs, place.at("configs")):
+                elsewhere[name] = table.configs
                 continue
             candidates = [
                 (manifest.defaults, top.at("defaults")),
@@ -83,7 +85,7 @@ def with_targets(project: Project, tables: dict[str, Any], tree: Tree) -> Projec
                         f"'{other.source}' and '{target.source}' would both be the target '{target.name}'",
                         "give one a table of its own, or `ignore` it",
                     )
-    return replace(project, targets=targets)
+    return replace(project, targets=targets, elsewhere=elsewhere)
 
 
 def _selects(named: list[str] | None, config: str, configs: list[str], place: Place) -> bool:

@@ -88,7 +88,9 @@ def _with_settings(target: Target, layers: list[Layer]) -> Target:
         for macro, value in layer.defines.items():
             _check_macro(macro, place.at("defines"))
             defines[macro] = _text(value)
-    formats = [format for layer, _ in layers for format in layer.formats]
+    # A library that calls into another cannot be SPIR-V, and an inherited format could not be taken away.
+    inherits = target.kind != "library"
+    formats = [f for layer, place in layers if inherits or place.keys[0] == "library" for f in layer.formats]
     if not formats or target.kind in ("link", "rootsig"):
         formats = ["dxil"]
     profile = _profile(target, layers)

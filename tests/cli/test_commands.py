@@ -146,3 +146,29 @@ def test_the_forms_of_visual_studio_and_github(tmp_path, monkeypatch):
         annotation
         == "::error file=game/fx/a%2Cb.hlsl,line=3,col=4::100%25 wrong%0Aexcerpt%0A::stop-commands::x"
     )
+
+
+def test_affected_by_takes_a_name_as_people_type_it(game):
+    game.build()
+    found = game.run("list", "--outputs", "--affected-by", "INC\\K.h")
+    assert [os.path.basename(line) for line in found.stdout.split()] == ["main.dxil", "k.dxil"]
+    assert "there is no file 'inc/j.h'" in game.run("list", "--affected-by", "inc/j.h").stderr
+
+
+def test_explain_knows_the_files_of_the_whole_build(game):
+    game.add("[plugin.pack]")
+    game.build()
+    assert game.json("explain") == {"steps": [], "plugins": {}}
+    (game.out / "shaders.pack").unlink()
+    assert "plugin pack: output build/shaders/release/shaders.pack was altered" in game.run("explain").stdout
+
+
+def test_a_target_of_another_config_is_not_called_unknown(game):
+    game.shader("probe", extra='configs = ["debug"]')
+    assert "add --config debug" in game.run("probe").stderr
+
+
+def test_verify_prints_json_for_a_file_that_it_cannot_read(game):
+    game.write("a.spv", b"\x03\x02\x23\x07" * 20)
+    [check] = game.json("container", "verify", "a.spv")["checks"]
+    assert check == {"name": "structure", "passed": False, "detail": "not a DXIL container: it is SPIR-V"}

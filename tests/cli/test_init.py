@@ -90,3 +90,15 @@ def test_many_files_share_a_glob_and_twins_keep_apart(project):
     assert sorted(command.split()[-1] for command in commands(project).values()) == sorted(
         sources | {"post/BlurCS.hlsl"}
     )
+
+
+def test_16_bit_types_get_their_flag(project):
+    project.write("a.hlsl", "float16_t4 main() : SV_Target { return 1; }")
+    assert project.run("init").returncode == 0
+    assert project.build().ran == {"a"}
+
+
+@pytest.mark.linux
+def test_a_manifest_that_needs_mending_is_said_to_be_written(project):
+    project.write("aux.hlsl", "float4 main() : SV_Target { return 1; }")
+    assert "wrote dxbuild.toml; mend it" in project.run("init").stderr

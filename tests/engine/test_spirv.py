@@ -53,3 +53,10 @@ def test_a_link_says_that_it_is_for_dxil(project):
     project.add('formats = ["spirv"]')
     with pytest.raises(ManifestError, match="applies to DXIL alone"):
         project.load()
+
+
+def test_a_library_is_spirv_only_if_its_own_table_says_so(project):
+    project.write("l.hlsl", "")
+    project.add('[defaults]\nformats = ["dxil", "spirv"]\n[library.a]\nsource = "l.hlsl"')
+    project.add('[library.b]\nsource = "l.hlsl"\nformats = ["spirv"]')
+    assert set(project.load().plan.steps) == {"a.dxil", "b.spv"}

@@ -17,7 +17,12 @@ _VERDICTS = {True: "ok", False: "FAILED", None: "skipped"}
 
 def verify(args: Namespace) -> int:
     data = read(args.file)
-    made = checks.verify(data)
+    try:
+        made = checks.verify(data)
+    except ContainerError as error:
+        if args.json:
+            emit_json({"ok": False, "checks": [Check("structure", False, error.message)._asdict()]})
+        raise
     try:
         made.append(_validate(data))
     except ToolchainError as error:

@@ -20,6 +20,7 @@ _BY_ATTRIBUTE = {
     "ms": "outputtopology",
     "cs": "numthreads",
 }
+_SIXTEEN_BITS = r"\b(?:float|u?int)16_t"
 # The least shader model 6.N for each of these.
 _MODELS = {
     8: r'shader\s*\(\s*"node"',
@@ -27,6 +28,7 @@ _MODELS = {
     5: r"\bRayQuery\b|\bDispatchMesh\b|\bSetMeshOutputCounts\b|\bGeometryIndex\b",
     4: r"\bSV_ShadingRate\b",
     3: rf'shader\s*\(\s*"(?:{_RAY_STAGES})"',
+    2: _SIXTEEN_BITS,
     1: r"\bSV_(?:Barycentrics|ViewID)\b",
 }
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\r?\n)*.*", re.M)
@@ -39,6 +41,7 @@ class _Outline(NamedTuple):
     blocks: list[tuple[str, str]]  # each {block} at the top level: what stands before it, and its content
     called: set[str]
     model: int
+    sixteen_bits: bool
 
 
 def from_folder(tree: Tree, sources: list[str]) -> Draft:
@@ -55,6 +58,8 @@ def from_folder(tree: Tree, sources: list[str]) -> Draft:
         model = max(found.model for found in outlines)
         name = posixpath.basename(source) if stems[posixpath.basename(source).casefold()] == 1 else source
         name, shared = posixpath.splitext(name)[0], {"include": includes.folders}
+        if any(found.sixteen_bits for found in outlines):
+            shared["flags"] = ["-enable-16bit-types"]
         entries = dict(_entries(outlines, source))
         if "lib" in entries.values():
             entries = {"main": "lib"}
@@ -81,7 +86,8 @@ def _outline(text: str) -> _Outline:
             blocks.append((text[start : opened - 1][-4000:], text[opened : mark.start()]))
         start = start if depth else mark.end()
     called = {name for _, body in blocks for name in re.findall(r"\b(\w+)\s*\(", body)}
-    return _Outline(blocks, called, next((n for n, mark in _MODELS.items() if re.search(mark, text)), 0))
+    model = next((n for n, mark in _MODELS.items() if re.search(mark, text)), 0)
+    return _Outline(blocks, called, model, bool(re.search(_SIXTEEN_BITS, text)))
 
 
 def _entries(outlines: list[_Outline], source: str) -> Iterator[tuple[str, str]]:
