@@ -3,10 +3,14 @@
 import itertools
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from dxbuild.project.model import Target, Text
 from dxbuild.project.places import Place
+
+if TYPE_CHECKING:
+    import networkx
 
 MAX_VARIANTS = 1_000_000
 _FIELD = re.compile(r"\{([^{}]*)\}")
@@ -31,18 +35,23 @@ class TargetGraph:
             self._groups.setdefault(target.group, []).append(target.name)
         self._choices = {name: list(self._choose(t)) for name, t in targets.items() if t.libraries}
         self.needs = {name: self._needs(target) for name, target in targets.items()}
-        self.order = list(targets)
-        # Importing networkx takes as long as ten compiles, so a project without edges does without.
-        if any(self.needs.values()):
+        self.order = sorted(targets, key=lambda name: bool(self.needs[name]))
+        self._deps: networkx.DiGraph[str] | None = None
+        # Importing networkx takes as long as ten compiles, so a graph with no path of two edges does without.
+        if any(self.needs[need] for needs in self.needs.values() for need in needs):
             self._sort()
 
     def choices(self, link: Target) -> Iterator[Choice]:
         """Yield what `link` takes. The order is that of `libraries`, each followed by its deps."""
+        for values, listed in self._choices[link.name]:
+            yield values, list(dict.fromkeys(itertools.chain.from_iterable(map(self._with_deps, listed))))
+
+    def _with_deps(self, library: str) -> Iterable[str]:
+        if self._deps is None:
+            return [library]
         import networkx
 
-        for values, listed in self._choices[link.name]:
-            reached = (networkx.dfs_preorder_nodes(self._deps, name) for name in listed)
-            yield values, list(dict.fromkeys(itertools.chain.from_iterable(reached)))
+        return networkx.dfs_preorder_nodes(self._deps, library)
 
     def _sort(self) -> None:
         import networkx
@@ -59,7 +68,7 @@ class TargetGraph:
             ) from None
         # A linked library already holds its inputs, so only a library's deps are followed.
         deps = {name: self.needs[name] if t.kind == "library" else [] for name, t in self._targets.items()}
-        self._deps: networkx.DiGraph[str] = networkx.DiGraph(deps)
+        self._deps = networkx.DiGraph(deps)
 
     def _needs(self, target: Target) -> list[str]:
         needs = [name for _, listed in self._choices.get(target.name, ()) for name in listed]

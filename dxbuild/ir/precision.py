@@ -18,7 +18,7 @@ _CALL = re.compile(rf"^  (?:({_VALUE.pattern}) = )?call [^@\n]*{GLOBAL}\((.*)", 
 _RETURN = re.compile(rf"^  ret .* ({_VALUE.pattern})", re.M)
 _ADDRESS = re.compile(rf"(?:getelementptr|bitcast) .*?ptr ({_VALUE.pattern})")
 _ARITHMETIC = r"f(?:add|sub|mul|div|rem) "
-_MARKED = re.compile(rf"!dx\.precise|\b{_ARITHMETIC}(?!fast)")
+_STRICT = re.compile(rf"= {_ARITHMETIC}(?!fast)")
 _LOOSE = re.compile(
     rf"{_ARITHMETIC}fast|call .*@dx\.op\.(?:unary|binary|tertiary|dot\d)\.f(?!.*!dx\.precise)"
 )
@@ -55,7 +55,7 @@ class Flow:
 
     @functools.cached_property
     def precise_parameters(self) -> set[int]:
-        marked = [value for value, code in self._code.items() if _MARKED.search(code)]
+        marked = [value for value, code in self._code.items() if _is_marked(f"= {code}")]
         needed = self._behind(marked)
         # A few intrinsics leave out `fast` by themselves, and then what they rest on is not marked.
         if self._any_loose(needed):
@@ -89,10 +89,9 @@ class Flow:
         return any(_LOOSE.match(self._code.get(value, "")) for value in values)
 
 
-@functools.lru_cache(maxsize=4096)
-def has_marks(body: str) -> bool:
-    """A quick test that spares most functions a `Flow`."""
-    return bool(_MARKED.search(body))
+def _is_marked(code: str) -> bool:
+    return "!dx.precise" in code or bool(_STRICT.search(code))
 
 
+has_marks = functools.lru_cache(maxsize=4096)(_is_marked)  # a quick test that spares most functions a `Flow`
 flow_of = functools.lru_cache(maxsize=256)(Flow)
