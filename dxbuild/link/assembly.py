@@ -96,7 +96,10 @@ class Assembly:
         )
 
 
-def rewrite(dxc: Dxc, container: Container, edits: Sequence[Callable[[Assembly], None]]) -> None:
+Edit = Callable[[Assembly], None]
+
+
+def rewrite(dxc: Dxc, container: Container, edits: Sequence[Edit]) -> None:
     """Apply `edits` to each module in `container`, which then needs validating."""
     hashes_source = container.get("HASH", b"\0")[0] == 1
     for part in [part for part in ("DXIL", "ILDB", "STAT") if part in container]:

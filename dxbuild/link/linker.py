@@ -9,11 +9,11 @@ from dxbuild.container import Container, edit, sign
 from dxbuild.dxc.diagnostics import Diagnostic, parse
 from dxbuild.dxc.library import Dxc, Outcome
 from dxbuild.errors import ContainerError, DxbuildError
-from dxbuild.link import declarations, subobjects
-from dxbuild.link.assembly import rewrite
+from dxbuild.link import declarations, lanes, subobjects
+from dxbuild.link.assembly import Edit, rewrite
 from dxbuild.link.link_map import describe
 from dxbuild.link.mangling import declaration
-from dxbuild.link.mend import Edit, plan_edits, repairs
+from dxbuild.link.mend import plan_edits, repairs
 from dxbuild.link.plan import Plan, plan_link
 from dxbuild.link.profiles import OFFLINE, Profile
 from dxbuild.link.program import Input, Symbol, refusal
@@ -87,7 +87,10 @@ def _attempt(dxc: Dxc, plan: Plan, edits: Sequence[Edit]) -> Outcome:
     """Link, mend, and validate whatever the linker has not."""
     profile, program = plan.profile, plan.program
     linked = dxc.link(
-        {library.name.encode("unicode_escape").decode(): library.unit.linkable for library in program.inputs},
+        {
+            library.name.encode("unicode_escape").decode(): lanes.linkable(dxc, library.unit)
+            for library in program.inputs
+        },
         "" if profile.is_library else program.roots[0].name,
         str(profile),
         [*plan.arguments, *(["-Vd"] if edits else [])],

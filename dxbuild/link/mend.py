@@ -1,20 +1,18 @@
 """Decide what to put back into a linked module: each edit restores something that DXC's linker drops."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from dxbuild.dxc.diagnostics import Diagnostic
 from dxbuild.ir.metadata import Node
-from dxbuild.link import matrices
-from dxbuild.link.assembly import Assembly
+from dxbuild.link import lanes, matrices
+from dxbuild.link.assembly import Assembly, Edit
 from dxbuild.link.mangling import renamed
 from dxbuild.link.options import Options
 from dxbuild.link.profiles import Profile
 from dxbuild.link.program import Input, Program, Symbol, refusal
 from dxbuild.link.unit import FLAGS_TAG, ROOT_SIGNATURE_TAG, ShaderFlag
-
-Edit = Callable[[Assembly], None]
 
 _SUFFIX = re.compile(r"(\.\d+)+$")  # LLVM numbers a struct whose name is taken
 _LAYOUT = "e-m:e-p:32:32-i1:32-i8:32-i16:32-i32:32-i64:64-f16:32-f32:32-f64:64-n8:16:32:64"
@@ -29,7 +27,7 @@ def plan_edits(
     """`names` has the public names of each function that the result exports."""
     entries = {s: s.input.unit.entries[s.name] for s in names if s.name in s.input.unit.entries}
     owner = "" if profile.is_library else program.roots[0].name
-    edits: list[Edit] = []
+    edits = list(lanes.plan_edits(program))
     added, removed = _flag_changes(program, profile, options)
     if added or removed:
         edits.append(partial(_change_flags, owner, added, removed))

@@ -8,6 +8,7 @@ from dxbuild.dxc.diagnostics import Diagnostic
 from dxbuild.link import declarations, mend, resolve, subobjects
 from dxbuild.link.export_map import IDENTIFIER, choose_exports
 from dxbuild.link.hazards import hazards, losses
+from dxbuild.link.lanes import lost_helper_lanes
 from dxbuild.link.mangling import bare_name
 from dxbuild.link.options import Options
 from dxbuild.link.precision import lost_precision
@@ -44,6 +45,7 @@ def plan_link(request: LinkRequest, profile: Profile, inputs: Sequence[Input]) -
         *declarations.clashes(program, options),
         *hazards(program, profile),
         *lost_precision(program),
+        *lost_helper_lanes(program, profile),
         *mend.payload_problems(program, profile),
         *losses(program, profile, options),
     ]
