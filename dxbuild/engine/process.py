@@ -3,6 +3,7 @@
 Workers use their standard streams, because `multiprocessing` cannot kill one task, and hangs under Wine.
 """
 
+import io
 import os
 import signal
 import subprocess
@@ -52,15 +53,17 @@ class Process:
             stderr=subprocess.PIPE,
             env=os.environ | {"LC_ALL": "C.UTF-8"},
             start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         assert self.popen.stdin and self.popen.stdout and self.popen.stderr
         self.orders, self.replies = self.popen.stdin, self.popen.stdout
         self._last_words: deque[bytes] = deque(maxlen=4)
-        self._listener = threading.Thread(
-            target=self._last_words.extend, args=(self.popen.stderr,), daemon=True
-        )
+        self._listener = threading.Thread(target=self._listen, args=(self.popen.stderr,), daemon=True)
         self._listener.start()
+
+    def _listen(self, errors: io.IOBase) -> None:
+        with errors:
+            self._last_words.extend(errors)
 
     def kill(self) -> None:
         with suppress(OSError):
@@ -72,9 +75,9 @@ class Process:
         with suppress(OSError):
             self.orders.close()
         status = self.popen.wait()
-        self._listener.join()
-        with self.popen:
-            return status
+        self._listener.join(1)  # another process may have inherited the pipe
+        self.replies.close()
+        return status
 
     def describe_end(self) -> str:
         status = self.popen.returncode

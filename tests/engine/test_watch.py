@@ -1,12 +1,14 @@
 """A real watcher, driven through each way in which editors and git save."""
 
 import json
+import os
 import queue
 import shutil
 import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -61,6 +63,15 @@ class Watch:
         assert "Traceback" not in "".join(self.errors)
 
 
+def patiently(change, *paths):
+    """Windows refuses to move or delete what any program is reading. Editors and git try again."""
+    for _ in range(50):
+        with suppress(OSError):
+            return change(*paths)
+        time.sleep(0.02)
+    return change(*paths)
+
+
 @pytest.fixture(params=[[], ["--poll"]], ids=["events", "poll"])
 def watch(project, dxc, request):
     project.write("../sdk/k.h", "#define K 1")
@@ -86,10 +97,10 @@ def test_each_kind_of_save(watch, project):
         [False, True],
     )
 
-    project.write("../sdk/k.h.tmp", "#define K 3").replace(header)
+    patiently(os.replace, project.write("../sdk/k.h.tmp", "#define K 3"), header)
     watch.shows(3)
 
-    header.replace(project.root.parent / "backup~")
+    patiently(os.replace, header, project.root.parent / "backup~")
     time.sleep(0.03)
     header.write_text("#define K 4")
     watch.shows(4)
@@ -120,12 +131,12 @@ def test_new_folders_globs_and_a_branch_switch(watch, project):
     watch.shows(4, "fx/new")
 
     for folder in ("not", "fx"):
-        shutil.rmtree(project.root / folder)
+        patiently(shutil.rmtree, project.root / folder)
     for number in range(12):
         project.write(f"fx/other{number}.hlsl", pixel(5))
     watch.shows(1)
     wait_for(lambda: len(project.files()) == 13 and "fx/other11.dxil" in project.files())
-    (project.out / "a.dxil").unlink()
+    patiently(os.remove, project.out / "a.dxil")
     project.write("fx/other0.hlsl", pixel(6))
     watch.shows(6, "fx/other0")
     wait_for((project.out / "a.dxil").exists)
