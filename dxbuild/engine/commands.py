@@ -40,7 +40,7 @@ class Commands:
         else:
             words = [*self.arguments(step), target.source or ""]
         if target.exports:
-            pairs = (name if name == inside else f"{name}={inside}" for name, inside in target.exports)
+            pairs = (f"{name}={inside}" if name else inside for name, inside in target.exports)
             words += ["-exports", ";".join(pairs)]
         return (subprocess.list2cmdline if sys.platform == "win32" else shlex.join)(["dxc", *words])
 

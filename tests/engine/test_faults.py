@@ -157,12 +157,13 @@ def test_a_job_that_cannot_be_sent_fails_alone(project, pool):
     assert project.build().ran == {"a"}
 
 
-def test_the_command_that_repeats_a_link_names_real_files(project):
+@pytest.mark.parametrize(("exports", "argument"), [('{ g = "f" }', "g=f"), ('["f"]', "f")])
+def test_the_command_that_repeats_a_link_names_real_files(project, exports, argument):
     project.write("lib.hlsl", "export float f() { return 1; }")
     project.add('[library.lib]\nsource = "lib.hlsl"')
-    project.add('[link.all]\nlibraries = ["lib"]\nprofile = "lib_6_6"\nexports = { g = "f" }')
+    project.add(f'[link.all]\nlibraries = ["lib"]\nprofile = "lib_6_6"\nexports = {exports}')
     project.build()
     workspace = project.load()
     words = Commands(workspace.shown(workspace.objects)).for_shell(workspace.plan.steps["all.dxil"]).split()
     assert (project.root / words[2]).is_file()
-    assert words[-2:] == ["-exports", "g=f"]
+    assert words[-2:] == ["-exports", argument]
