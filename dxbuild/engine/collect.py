@@ -22,26 +22,19 @@ from dxbuild.hooks.plugin import Plugin
 
 def reasons(plugin: Plugin, workspace: Workspace, state: State, judge: Judge) -> Iterator[Reason]:
     """Say why the plugin has to collect again, if it does."""
-    old = state.records.get(COLLECTED + plugin.name)
-    if old is None:
-        yield Reason(Why.NEW)
-        return
-    if old.command != _command(plugin, _built(plugin, workspace, state), judge):
-        yield Reason(Why.CHANGED, "the plugin or its shaders")
-    yield from judge.input_reasons(old)
-    yield from (Reason(Why.ALTERED, workspace.shown(name)) for name in judge.altered_outputs(old))
+    command = _command(plugin, _built(plugin, workspace, state), judge)
+    return _reasons(state.records.get(COLLECTED + plugin.name), command, workspace, judge)
 
 
 def collect(
     plugin: Plugin, workspace: Workspace, state: State, outputs: Outputs, judge: Judge, publisher: Publisher
 ) -> None:
     """Bring the plugin's files up to date. A build of some targets collects the last outputs of the rest."""
-    name = COLLECTED + plugin.name
-    if not any(reasons(plugin, workspace, state, judge)):
+    name, built = COLLECTED + plugin.name, _built(plugin, workspace, state)
+    command = _command(plugin, built, judge)
+    if not any(_reasons(state.records.get(name), command, workspace, judge)):
         publisher.keep(state.records[name])
         return
-    built = _built(plugin, workspace, state)
-    command = _command(plugin, built, judge)
     shaders = [
         views.BuiltShader(
             **describe(step),
@@ -64,6 +57,16 @@ def collect(
         name, command, plugin_inputs=state.intern(extras.inputs), plugin_diagnostics=extras.diagnostics
     )
     publisher.publish(record, files)
+
+
+def _reasons(old: Record | None, command: str, workspace: Workspace, judge: Judge) -> Iterator[Reason]:
+    if old is None:
+        yield Reason(Why.NEW)
+        return
+    if old.command != command:
+        yield Reason(Why.CHANGED, "the plugin or its shaders")
+    yield from judge.input_reasons(old)
+    yield from (Reason(Why.ALTERED, workspace.shown(name)) for name in judge.altered_outputs(old))
 
 
 def _built(plugin: Plugin, workspace: Workspace, state: State) -> list[tuple[Step, Record]]:
