@@ -27,14 +27,6 @@ def real_path(path: str) -> str:
     return real.replace("\\\\?\\UNC", "\\").removeprefix("\\\\?\\")
 
 
-def seen_from(folder: str, path: str) -> str:
-    """Return a name for `path` that stays the same when it moves together with `folder`."""
-    try:
-        return os.path.relpath(path, real_path(folder)).replace(os.sep, "/")
-    except ValueError:  # on another drive
-        return path
-
-
 class Folders:
     def __init__(self, root: str) -> None:
         self.root = root

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from typing import NamedTuple
 
-from dxbuild.engine.folders import real_path, seen_from
+from dxbuild.engine.folders import real_path
 from dxbuild.engine.freshness import Judge
 from dxbuild.engine.outputs import Outputs, write_atomically
 from dxbuild.engine.stamps import native
@@ -13,6 +13,7 @@ from dxbuild.engine.store import Store
 from dxbuild.engine.toolchain import Toolchain, Wish, choose
 from dxbuild.engine.workspace import Workspace
 from dxbuild.errors import UsageError
+from dxbuild.project import names
 
 
 class Memory(NamedTuple):
@@ -36,9 +37,9 @@ class Memory(NamedTuple):
             return None
         if not all(judge.inputs.holds(id, state.input_sets[id]) for id in ids):
             return None
-        names = [name for record in records for name, _ in record.outputs]
-        names += [record.pdb[0] for record in records if record.pdb]
-        if (written := outputs.stamps(names)) is None or not (read := workspace.files.proof()):
+        files = [name for record in records for name, _ in record.outputs]
+        files += [record.pdb[0] for record in records if record.pdb]
+        if (written := outputs.stamps(files)) is None or not (read := workspace.files.proof()):
             return None
         return {**read, **written, **state.journal.stamps(), **outputs.journal.stamps()}
 
@@ -63,12 +64,12 @@ def recall(workspace: Workspace, dxc: str | None, store: Store) -> Memory:
 def claim(workspace: Workspace) -> None:
     """Refuse another project's folder: each build would remove the other's outputs as no longer wanted."""
     project, record = workspace.project, os.path.join(workspace.out, workspace.state, "owner")
-    ours = os.path.join(project.root, project.place.file or "")
-    name = os.fsencode(seen_from(workspace.out, ours))
+    ours, out = os.path.join(project.root, project.place.file or ""), real_path(workspace.out)
+    name = os.fsencode(names.relative(ours, out))  # it stays the same when both move together
     with suppress(OSError, ValueError), open(native(record), "rb") as file:
         if (owner := file.read()) == name:
             return
-        theirs = os.path.normpath(os.path.join(real_path(workspace.out), os.fsdecode(owner)))
+        theirs = os.path.normpath(os.path.join(out, os.fsdecode(owner)))
         if os.path.isfile(theirs) and not os.path.samefile(theirs, ours):
             raise UsageError(
                 f"'{workspace.shown(project.folder).removesuffix('/')}' holds the outputs of '{theirs}'",

@@ -18,7 +18,7 @@ from dxbuild.graph.idle import idle_settings
 from dxbuild.graph.plan import Plan, matches
 from dxbuild.hooks import views
 from dxbuild.hooks.plugin import Plugin
-from dxbuild.project import manifest, resolve
+from dxbuild.project import manifest, names, resolve
 from dxbuild.project.model import PluginSettings, Project, Target
 
 MANIFEST = "dxbuild.toml"
@@ -111,9 +111,7 @@ def read_outline(options: Options, files: Files, name: str) -> tuple[Project, di
     if file is None:
         raise ManifestError("the manifest is gone", remedy="restore it", file=name)
     tables, place = manifest.parse(file.data, name)
-    out = options.out and real_path(os.path.abspath(options.out))
-    if out and os.path.splitdrive(out)[0] == os.path.splitdrive(files.root)[0]:
-        out = os.path.relpath(out, files.root)
+    out = options.out and names.relative(real_path(os.path.abspath(options.out)), files.root)
     return resolve.outline(files.root, tables, place, options.config, out), tables
 
 

@@ -1,5 +1,6 @@
 """File names: as people type them in a manifest, and as we may safely write them on every system."""
 
+import os
 import re
 
 _RESERVED = r"(?:con|prn|aux|nul|conin\$|conout\$|com[0-9¹²³]|lpt[0-9¹²³]) *(?:\.|/|$)"
@@ -40,3 +41,11 @@ def glob_pattern(pattern: str) -> re.Pattern[str]:
     meanings = {"**/": "(?:[^/]+/)*", "**": ".*", "*": "[^/]*", "?": "[^/]"}
     pieces = re.split(r"(\*\*/|\*\*|\*|\?)", pattern)
     return re.compile("".join(meanings.get(piece) or re.escape(piece) for piece in pieces), re.I)
+
+
+def relative(path: str, folder: str) -> str:
+    """Return the name of `path` from `folder`; on another drive, the whole path."""
+    try:
+        return os.path.relpath(path, folder).replace(os.sep, "/")
+    except ValueError:
+        return path.replace(os.sep, "/")

@@ -8,10 +8,11 @@ from functools import cache
 from dxbuild.cli.shadermake.outputs import VERSION, Writer
 from dxbuild.dxc.diagnostics import Diagnostic
 from dxbuild.engine.files import Files
-from dxbuild.engine.folders import seen_from
+from dxbuild.engine.folders import real_path
 from dxbuild.engine.workspace import Workspace
 from dxbuild.hooks.loading import Code
 from dxbuild.hooks.plugin import Plugin
+from dxbuild.project import names
 from dxbuild.project.importers.shadermake.compiles import Compile, Config
 from dxbuild.project.importers.shadermake.names import permutation_name
 from dxbuild.project.model import PluginSettings, Project, Target
@@ -50,7 +51,7 @@ def make_workspace(config: Config, files: Files, out: str) -> Workspace:
     }
     # Commands that share an output folder each keep their own state, or one would remove another's files.
     kinds = [name for name in (*KINDS, "flatten") if name in given]
-    source = seen_from(os.path.join(files.root, out), os.path.join(files.root, config.file))
+    source = names.relative(os.path.join(files.root, config.file), real_path(os.path.join(files.root, out)))
     identity = ascii([source, config.format, config.extension, given["sourceDir"], kinds])
     state = f"shadermake-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
     project = Project(root=files.root, out=out, config=state, folder="", targets=targets, place=place)

@@ -23,11 +23,7 @@ def name_in(tree: Tree, folder: str, path: str) -> str:
     path = names.tidy(path)
     if path[1:3] == ":/" and os.name != "nt":
         return path
-    whole = os.path.normpath(os.path.join(tree.root, folder, path))
-    try:
-        return os.path.relpath(whole, tree.root).replace(os.sep, "/")
-    except ValueError:  # on another drive
-        return whole.replace(os.sep, "/")
+    return names.relative(os.path.normpath(os.path.join(tree.root, folder, path)), tree.root)
 
 
 def must_read(tree: Tree, name: str) -> bytes:
