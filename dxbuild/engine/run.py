@@ -56,10 +56,8 @@ class Run:
         """Remove what has left the project, and write generated sources."""
         generated, publisher = self.workspace.generated, self.publisher
         self._outputs.remove_leftovers()
-        alive = [COLLECTED + plugin.name for plugin in self.workspace.collectors] + [GENERATED] * bool(
-            generated
-        )
-        dropped = publisher.drop_all_but(alive)
+        collected = [COLLECTED + plugin.name for plugin in self.workspace.collectors]
+        dropped = publisher.drop_all_but(collected + [GENERATED] * bool(generated))
         if generated:
             files = [publisher.extra(GENERATED, "a plugin", *file) for file in generated.items()]
             publisher.publish(Record(GENERATED), files)
@@ -81,9 +79,9 @@ class Run:
     def readers(self, input_sets: set[bytes], names: set[str]) -> set[str]:
         """Return the steps that rest on one of `input_sets`, or that failed after reading one of `names`."""
         records, failures = self.state.records.items(), self.failures.items()
-        return {
-            name for name, own in records if own.inputs in input_sets or own.plugin_inputs in input_sets
-        } | {name for name, failure in failures if any(read.name in names for read in failure.inputs)}
+        built = {name for name, own in records if own.inputs in input_sets or own.plugin_inputs in input_sets}
+        failed = {name for name, failure in failures if any(read.name in names for read in failure.inputs)}
+        return built | failed
 
     def in_doubt(self, steps: Sequence[Step]) -> set[str]:
         """Return the steps with no verdict in this build, and those that have lost an output."""

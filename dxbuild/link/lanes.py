@@ -84,18 +84,17 @@ def _mark_non_uniform(assembly: Assembly) -> None:
 
     def marked(function: re.Match[str]) -> str:
         flow = Flow(function[2])
-
-        def line(code: str) -> str:
-            found = _INDEXED.search(code)
-            behind = flow.behind([found[1] or found[3]], _UNIFORM.match) if found else set()
-            if not found or not (
-                flow.any_match(_MAY_DIFFER, behind) or any(map(behind.intersection, flow.parameters))
-            ):
-                return code
-            if found[1]:
-                return f"{code[: found.start(2)]}true{code[found.end(2) :]}"
-            return f"{code.partition(' ;')[0].rstrip()}, !dx.nonuniform {mark}"
-
-        return function[1] + "\n".join(map(line, function[2].split("\n")))
+        return function[1] + "\n".join(_marked(line, flow, mark) for line in function[2].split("\n"))
 
     assembly.text = _FUNCTION.sub(marked, assembly.text)
+
+
+def _marked(line: str, flow: Flow, mark: str) -> str:
+    if not (found := _INDEXED.search(line)):
+        return line
+    behind = flow.behind([found[1] or found[3]], _UNIFORM.match)
+    if not (flow.any_match(_MAY_DIFFER, behind) or any(map(behind.intersection, flow.parameters))):
+        return line
+    if found[1]:
+        return f"{line[: found.start(2)]}true{line[found.end(2) :]}"
+    return f"{line.partition(' ;')[0].rstrip()}, !dx.nonuniform {mark}"
