@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from dxbuild.dxc.find import extra_library
 from dxbuild.dxc.library import Dxc
+from dxbuild.toolchain.find import extra_library
 
 dxc = Dxc(extra_library())
 paths = [path for path in Path(sys.argv[1]).glob("[!.]*/**/*") if path.suffix in (".dxil", ".rootsig")]

@@ -9,12 +9,12 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from dxbuild.engine.commands import Commands
-from dxbuild.engine.home import cache_folder
+from dxbuild.cache.sqlite import LocalStore
+from dxbuild.engine.freshness.commands import Commands
+from dxbuild.engine.load import find_manifest, load
 from dxbuild.engine.options import Options
-from dxbuild.engine.store import Store
-from dxbuild.engine.toolchain import Wish, choose
-from dxbuild.engine.workspace import find_manifest, load
+from dxbuild.files.paths import cache_folder
+from dxbuild.toolchain.choose import Requirement, choose
 
 
 def timed(command, cwd, **variables):
@@ -57,8 +57,8 @@ class Peer:
         self.steps = list(workspace.plan.steps.values())
         if any(step.needs or step.target.prebuilt for step in self.steps):
             sys.exit("the peers can only compile: give a project without links or attached root signatures")
-        with closing(Store(cache_folder())) as store:
-            wish = Wish(None, workspace.project.toolchain_path, workspace.project.toolchain_version)
+        with closing(LocalStore(cache_folder())) as store:
+            wish = Requirement(None, workspace.project.toolchain_path, workspace.project.toolchain_version)
             self.library = Path(choose(wish, workspace.files, store).library)
         folders = [self.library.parent, self.library.parent.parent / "bin"]
         self.real_dxc = shutil.which("dxc", path=os.pathsep.join(map(str, folders)))

@@ -19,14 +19,14 @@ from pathlib import Path
 from generated import write_project
 from peer import Dxbuild, Ninja
 
-import dxbuild.engine.cluster.executor  # noqa: F401 (so that importing Dask is not timed as a step's cost)
+import dxbuild.cluster.executor  # noqa: F401 (so that importing Dask is not timed as a step's cost)
+from dxbuild.engine.load import find_manifest, load
 from dxbuild.engine.options import Options
 from dxbuild.engine.session import Session
-from dxbuild.engine.workspace import find_manifest, load
 
 sys.path.append(str(Path(__file__).parent.parent))
-from tests.engine.cluster.farms import Farm
-from tests.engine.remote.servers import Nginx
+from tests.cache.remote.servers import Nginx
+from tests.cluster.farms import Farm
 
 ROUND_TRIP = 0.020
 

@@ -14,16 +14,16 @@ import psutil
 from generated import EFFECT, write_many
 from peer import Dxbuild
 
+from dxbuild.cache.sqlite import LocalStore
 from dxbuild.dxc.library import Dxc
-from dxbuild.engine.files import Files
-from dxbuild.engine.store import Store
-from dxbuild.engine.toolchain import Wish, choose
+from dxbuild.files.tracked import TrackedFiles
+from dxbuild.toolchain.choose import Requirement, choose
 
 
 def compile_time(project):
     """Return what DXC alone takes for `lone.hlsl`, warm."""
-    with closing(Store(str(project.parent / "cache"))) as store:
-        dxc = Dxc(choose(Wish(), Files(str(project)), store).library)
+    with closing(LocalStore(str(project.parent / "cache"))) as store:
+        dxc = Dxc(choose(Requirement(), TrackedFiles(str(project)), store).library)
 
     def include(name):
         path = project / name

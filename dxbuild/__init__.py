@@ -8,23 +8,23 @@ if TYPE_CHECKING:
     from dxbuild.api import build as build
     from dxbuild.container import Container as Container
     from dxbuild.errors import DxbuildError as DxbuildError
+    from dxbuild.hooks.public import Build as Build
+    from dxbuild.hooks.public import BuiltShader as BuiltShader
+    from dxbuild.hooks.public import Project as Project
+    from dxbuild.hooks.public import Step as Step
     from dxbuild.hooks.specs import hookimpl as hookimpl
-    from dxbuild.hooks.views import Build as Build
-    from dxbuild.hooks.views import BuiltShader as BuiltShader
-    from dxbuild.hooks.views import Project as Project
-    from dxbuild.hooks.views import Step as Step
     from dxbuild.report import Report as Report
 
 _HOMES = {
     "build": "api",
-    "Build": "hooks.views",
-    "BuiltShader": "hooks.views",
+    "Build": "hooks.public",
+    "BuiltShader": "hooks.public",
     "Container": "container",
     "DxbuildError": "errors",
     "hookimpl": "hooks.specs",
-    "Project": "hooks.views",
+    "Project": "hooks.public",
     "Report": "report",
-    "Step": "hooks.views",
+    "Step": "hooks.public",
 }
 
 

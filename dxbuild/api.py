@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterable
 
+from dxbuild.engine.load import find_manifest, load
 from dxbuild.engine.options import Options
-from dxbuild.engine.pool import DEFAULT_TIMEOUT
 from dxbuild.engine.session import Session
-from dxbuild.engine.workspace import find_manifest, load
 from dxbuild.report import Report
+from dxbuild.workers.pool import DEFAULT_TIMEOUT
 
 Path = str | os.PathLike[str]
 

@@ -7,7 +7,7 @@ import hypothesis
 import pytest
 
 from dxbuild.dxc.library import Dxc
-from dxbuild.engine.pool import Pool
+from dxbuild.workers.pool import Pool
 from tests.projects import Project
 
 hypothesis.settings.register_profile(

@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 from textwrap import dedent
 
+from dxbuild.engine.load import find_manifest, load
 from dxbuild.engine.options import Options
 from dxbuild.engine.session import Session
-from dxbuild.engine.workspace import find_manifest, load
 from tests.tools import ROOT
 
 PIXEL = "float4 main() : SV_Target { return VALUE; }\n"

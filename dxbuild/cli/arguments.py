@@ -6,11 +6,12 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from dxbuild.cli.messages import STYLES, Printer
-from dxbuild.engine.files import Files
+from dxbuild.cli.console.printer import STYLES, Printer
+from dxbuild.engine.load import find_manifest, load
 from dxbuild.engine.options import Options
-from dxbuild.engine.workspace import Workspace, find_manifest, load
+from dxbuild.engine.workspace import Workspace
 from dxbuild.errors import DxbuildError
+from dxbuild.files.tracked import TrackedFiles
 
 _DEFAULTS = Options()
 
@@ -69,7 +70,7 @@ def options_of(args: argparse.Namespace) -> Options:
 
 
 @contextmanager
-def located(args: argparse.Namespace) -> Iterator[tuple[Options, Files, str]]:
+def located(args: argparse.Namespace) -> Iterator[tuple[Options, TrackedFiles, str]]:
     """Find the manifest. An error's path is made to start at the working folder, like every printed path."""
     options = options_of(args)
     files, manifest = find_manifest(options.directory)

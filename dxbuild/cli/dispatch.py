@@ -11,8 +11,8 @@ from collections.abc import Callable
 
 from dxbuild import __version__
 from dxbuild.cli.commands import COMMANDS, INTERRUPTED
-from dxbuild.engine.process import head_start, usable_cores
 from dxbuild.errors import DxbuildError
+from dxbuild.workers.process import head_start, usable_cores
 
 _EARLY_WORKERS = 3
 _LEADING_OPTIONS = ("-C", "--config", "-j", "--jobs", "--out", "--dxc")
@@ -34,7 +34,7 @@ def make_parser(only: str | None = None) -> argparse.ArgumentParser:
             )
             command.set_defaults(parser=command)
             if only != "":
-                importlib.import_module(f"dxbuild.cli.{name}").configure(command)
+                importlib.import_module(f"dxbuild.cli.commands.{name}").configure(command)
     return parser
 
 
@@ -55,7 +55,7 @@ def dispatch(arguments: list[str]) -> int:
         if extra and (not hasattr(args, "targets") or any(word.startswith("-") for word in extra)):
             args.parser.error(f"unrecognized arguments: {' '.join(extra)}")
         args.targets, args.arguments = getattr(args, "targets", []) + extra, arguments
-        return int(importlib.import_module(f"dxbuild.cli.{command}").run(args))
+        return int(importlib.import_module(f"dxbuild.cli.commands.{command}").run(args))
 
     def build() -> int:
         with head_start(min(usable_cores() - 1, _EARLY_WORKERS)):
@@ -88,7 +88,7 @@ def guarded(run: Callable[[], int]) -> int:
 
 
 def _shown(error: DxbuildError) -> int:
-    from dxbuild.cli.messages import Printer
+    from dxbuild.cli.console.printer import Printer
 
     Printer().error(error)
     return error.status

@@ -12,8 +12,8 @@ import sys
 import zlib
 
 from dxbuild import __version__
-from dxbuild.engine.home import cache_folder
-from dxbuild.engine.stamps import by_folder, stamp, stamps_in
+from dxbuild.files.paths import cache_folder
+from dxbuild.files.stamps import by_folder, stamp, stamps_in
 
 _VARIABLES = (
     "DXBUILD_DXC PATH LD_LIBRARY_PATH VULKAN_SDK CONDA_PREFIX PYTHONPATH NO_COLOR TERM GITHUB_WORKSPACE"

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from dxbuild.container.codecs import NULL
 from dxbuild.container.envelope import MAGIC, Container
 from dxbuild.container.parts import debug_name as ildn
 from dxbuild.container.parts import program
 from dxbuild.container.parts import root_signature as rts0
 from dxbuild.container.parts import shader_hash as hash_part
+from dxbuild.container.parts.fields import NULL
 from dxbuild.container.root_check import register_text, unmet
 from dxbuild.container.typed import decode_part
 from dxbuild.errors import ContainerError, did_you_mean

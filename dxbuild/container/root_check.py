@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 
-from dxbuild.container.codecs import NULL
+from dxbuild.container.parts.fields import NULL
 from dxbuild.container.parts.pipeline import Pipeline, Resource
 from dxbuild.container.parts.root_signature import RootSignature
 

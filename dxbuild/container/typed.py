@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from dxbuild.container.codecs import Bytes, Codec
 from dxbuild.container.envelope import Container
 from dxbuild.container.parts import (
     compiler_version,
@@ -16,7 +15,8 @@ from dxbuild.container.parts import (
     shader_hash,
     signature,
 )
-from dxbuild.container.records import Nested
+from dxbuild.container.parts.fields import Bytes, Codec
+from dxbuild.container.parts.layout import Nested
 
 
 class Kind(NamedTuple):

@@ -5,11 +5,11 @@ import shutil
 from collections.abc import Callable
 from contextlib import suppress
 
-from dxbuild.engine.lock import turn
-from dxbuild.engine.memory import open_outputs, open_state
-from dxbuild.engine.outputs import STATE_FOLDER
-from dxbuild.engine.stamps import native
+from dxbuild.engine.freshness.history import open_outputs, open_state
+from dxbuild.engine.state.lock import turn
+from dxbuild.engine.workspace import STATE_FOLDER
 from dxbuild.errors import DxbuildError
+from dxbuild.files.stamps import native
 
 
 def clean(out: str, config: str | None, on_wait: Callable[[str], None]) -> list[str]:

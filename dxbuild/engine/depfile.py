@@ -4,8 +4,8 @@ import os
 import re
 from contextlib import suppress
 
-from dxbuild.engine.outputs import write_atomically
 from dxbuild.engine.session import Session
+from dxbuild.files.atomic import write_atomically
 
 # Make and Ninja have no common way to write any other character.
 _WRITABLE = re.compile(r"(?:[A-Za-z]:)?[\w ./+@,~!#$(){}\x80-\U0010ffff-]+(?<![) ])")

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from dxbuild.engine.pool import DEFAULT_TIMEOUT
-from dxbuild.engine.process import usable_cores
+from dxbuild.workers.pool import DEFAULT_TIMEOUT
+from dxbuild.workers.process import usable_cores
 
 
 class Options(Struct, frozen=True, kw_only=True):

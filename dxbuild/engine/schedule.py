@@ -6,16 +6,15 @@ generators run on one thread, so nothing that they share needs a lock.
 
 import heapq
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
+from dxbuild.futures import Task
 from dxbuild.graph.plan import Step
 
-T = TypeVar("T")
-Task = Generator[Future[Any], Any, T]
 _TICK_SECONDS = 0.02
 
 

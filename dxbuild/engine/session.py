@@ -7,25 +7,25 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Self
 
-from dxbuild.dxc.diagnostics import Diagnostic
-from dxbuild.engine import jobs
-from dxbuild.engine.cache import Cache
-from dxbuild.engine.home import cache_folder
-from dxbuild.engine.lock import turn
-from dxbuild.engine.memory import Memory, claim, recall
+from dxbuild.cache.results import Cache
+from dxbuild.cache.sqlite import LocalStore
+from dxbuild.diagnostics import Diagnostic
+from dxbuild.engine.build import Build, Stop
+from dxbuild.engine.freshness.history import History, claim, recall
 from dxbuild.engine.options import Options
-from dxbuild.engine.outputs import cannot_write
-from dxbuild.engine.pool import Executor, Pool
-from dxbuild.engine.produce import Producer
-from dxbuild.engine.run import Run, Stop
-from dxbuild.engine.state import State
-from dxbuild.engine.store import Store
-from dxbuild.engine.summary import merged, shown_file, summarise
-from dxbuild.engine.toolchain import Toolchain
+from dxbuild.engine.reporting import merged, shown_file, summarise
+from dxbuild.engine.state.lock import turn
+from dxbuild.engine.state.records import Records
+from dxbuild.engine.steps.produce import Producer
 from dxbuild.engine.workspace import Workspace
 from dxbuild.errors import DxbuildError
+from dxbuild.files.atomic import cannot_write
+from dxbuild.files.paths import cache_folder
 from dxbuild.graph.plan import Step
 from dxbuild.report import Message, Report
+from dxbuild.toolchain.choose import Toolchain
+from dxbuild.workers import protocol
+from dxbuild.workers.pool import Executor, Pool
 
 _SAVE_SECONDS = 0.5
 _BUILDS = itertools.count(1)
@@ -38,7 +38,7 @@ class Listener:
     def waiting(self, folder: str) -> None:
         """Another build has the output folder."""
 
-    def progress(self, run: Run) -> None:
+    def progress(self, run: Build) -> None:
         """Called many times a second."""
 
 
@@ -47,9 +47,9 @@ class Session:
         self.options = options
         self.listener = listener or Listener()
         self.pool = self._new_pool()
-        self.store = Store(cache_folder())
-        self.memory: Memory | None = None
-        self.run: Run | None = None  # the latest
+        self.store = LocalStore(cache_folder())
+        self.memory: History | None = None
+        self.run: Build | None = None  # the latest
         self.interrupted = False
         self._executor: Executor = self.pool
         self._compiler: str | None = None
@@ -107,7 +107,7 @@ class Session:
 
     def _new_pool(self) -> Pool:
         if self.options.jobs is None and "--jobserver-" in os.environ.get("MAKEFLAGS", ""):
-            from dxbuild.engine.jobserver import slot_of
+            from dxbuild.workers.jobserver import slot_of
 
             return Pool(self.options.job_count, self.options.timeout, slot=slot_of(os.environ["MAKEFLAGS"]))
         return Pool(self.options.job_count, self.options.timeout)
@@ -116,17 +116,17 @@ class Session:
         address = os.environ.get("DXBUILD_REMOTE_CACHE", "").strip()
         if not (address or self.options.cache_upload) or (self._shared and self._shared.rests):
             return Cache(self.store)
-        from dxbuild.engine.remote.cache import SharedCache
+        from dxbuild.cache.remote.shared import SharedCache
 
         cache = self._shared = SharedCache(self.store, address, self.options.cache_upload)
         endings.callback(lambda: self._troubles.extend(cache.close()))
         return cache
 
-    def _new_executor(self, toolchain: Toolchain, setup: jobs.Setup, endings: ExitStack) -> Executor:
+    def _new_executor(self, toolchain: Toolchain, setup: protocol.Setup, endings: ExitStack) -> Executor:
         self.pool.begin(setup)
         if not self.options.cluster:
             return self.pool
-        from dxbuild.engine.cluster.executor import Cluster
+        from dxbuild.cluster.executor import Cluster
 
         cluster = Cluster(self.options.cluster, self.pool, toolchain, self.options.timeout)
         endings.callback(lambda: self._troubles.extend(cluster.warnings()))
@@ -135,18 +135,18 @@ class Session:
         return cluster
 
     @contextmanager
-    def _new_run(self, memory: Memory, endings: ExitStack) -> Iterator[Run]:
+    def _new_run(self, memory: History, endings: ExitStack) -> Iterator[Build]:
         workspace, toolchain, state, outputs, judge = memory
         if self._compiler not in (None, toolchain.digest):
             self.pool.close()
             self.pool = self._new_pool()
         self._compiler = toolchain.digest
         root, limit = workspace.project.root, self.options.max_memory
-        setup = jobs.Setup(toolchain.library, toolchain.validator, root, limit, next(_BUILDS))
+        setup = protocol.Setup(toolchain.library, toolchain.validator, root, limit, next(_BUILDS))
         self._troubles, cache = [], self._new_cache(endings)
         self._executor = self._new_executor(toolchain, setup, endings)
         producer = Producer(workspace.files, toolchain, judge, cache, self._executor)
-        run = self.run = Run(workspace, state, outputs, judge, producer, self.options.fail_fast)
+        run = self.run = Build(workspace, state, outputs, judge, producer, self.options.fail_fast)
         try:
             yield run
             cache.drain(lambda: self.listener.progress(run))
@@ -168,7 +168,7 @@ class Session:
                     raise cannot_write(state.journal.path, error) from None
 
     def _bring_up_to_date(
-        self, run: Run, memory: Memory, needed: Sequence[Step], earlier: Run | None, changed: set[str]
+        self, run: Build, memory: History, needed: Sequence[Step], earlier: Build | None, changed: set[str]
     ) -> None:
         workspace, _, state, _, judge = memory
         window, tick = 512 + 16 * self._executor.size, self._ticker(run, state)
@@ -187,7 +187,7 @@ class Session:
         run.collect()
         run.publisher.sweep(complete=not run.failures and len(needed) == len(workspace.plan.steps))
 
-    def _ticker(self, run: Run, state: State) -> Callable[[], None]:
+    def _ticker(self, run: Build, state: Records) -> Callable[[], None]:
         self._saved = time.monotonic()
 
         def tick() -> None:

@@ -9,10 +9,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dxbuild.errors import UsageError, did_you_mean
-from dxbuild.graph.naming import Template, suffix_of
-from dxbuild.graph.order import TargetGraph, excludes
-from dxbuild.graph.shapes import Shape, find_shapes
-from dxbuild.project import names
+from dxbuild.files import names
+from dxbuild.graph.axes import Shape, find_shapes
+from dxbuild.graph.targets import TargetGraph, excludes
+from dxbuild.graph.templates import Template, suffix_of
 from dxbuild.project.defaults import for_linking
 from dxbuild.project.model import Project, Target, Text
 

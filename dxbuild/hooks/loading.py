@@ -7,8 +7,8 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple, Protocol
 
-from dxbuild.dxc.inputs import File
 from dxbuild.errors import ManifestError
+from dxbuild.files.inputs import File
 from dxbuild.project.model import PluginSettings
 
 ENTRY_POINTS = "dxbuild"

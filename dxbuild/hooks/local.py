@@ -7,7 +7,7 @@ from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import spec_from_file_location
 from types import CodeType, ModuleType
 
-from dxbuild.dxc.inputs import File
+from dxbuild.files.inputs import File
 
 
 class _AsRead(SourceFileLoader):

@@ -6,9 +6,9 @@ from types import UnionType
 from typing import Any
 
 from dxbuild.errors import DxbuildError
+from dxbuild.project.locations import Location
 from dxbuild.project.manifest import convert
 from dxbuild.project.model import PluginSettings
-from dxbuild.project.places import Place
 from dxbuild.project.schema import PluginTable
 
 
@@ -21,7 +21,7 @@ def checked_options(declared: Any, settings: PluginSettings) -> Any:
     return _checked(settings.options, declared, settings.place, f"plugin '{settings.name}'")
 
 
-def _checked(value: Any, kind: Any, place: Place, owner: str) -> Any:
+def _checked(value: Any, kind: Any, place: Location, owner: str) -> Any:
     """msgspec would pass over a dataclass's unknown keys, so those are converted here, at any depth."""
     origin, inner = typing.get_origin(kind), typing.get_args(kind)
     if origin in (UnionType, typing.Union) and isinstance(value, dict):

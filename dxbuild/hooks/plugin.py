@@ -12,8 +12,8 @@ from typing import Any
 import msgspec
 import pluggy
 
-from dxbuild.dxc.inputs import File
 from dxbuild.errors import DxbuildError, ManifestError, did_you_mean
+from dxbuild.files.inputs import File
 from dxbuild.hooks import loading, specs
 from dxbuild.project.model import PluginSettings
 

@@ -9,7 +9,7 @@ from typing import Any
 import pluggy
 
 from dxbuild.container import Container
-from dxbuild.hooks.views import Build, Project, Step
+from dxbuild.hooks.public import Build, Project, Step
 from dxbuild.report import Report
 
 hookspec = pluggy.HookspecMarker("dxbuild")

@@ -6,15 +6,15 @@ from dxbuild.container import Container
 from dxbuild.container.root_check import REGISTER_LETTERS, register_text
 from dxbuild.ir.metadata import read_metadata
 from dxbuild.ir.module import load_module
-from dxbuild.link.mangling import renamed, signature
-from dxbuild.link.plan import Plan
-from dxbuild.link.profiles import Profile
-from dxbuild.link.unit import read_resources
+from dxbuild.link.model.library import read_resources
+from dxbuild.link.model.mangling import renamed, signature
+from dxbuild.link.model.profiles import Profile
+from dxbuild.link.plan import LinkPlan
 
 _CLASSES = {letter: name for name, letter in REGISTER_LETTERS.items()}
 
 
-def describe(plan: Plan, linked: Container) -> str:
+def describe(plan: LinkPlan, linked: Container) -> str:
     program = plan.program
     imports = {name: caller for caller, name, callee in program.calls() if callee is None}
     dropped = (symbol for symbol in program.definitions.values() if symbol not in program.reached)
@@ -39,7 +39,7 @@ def describe(plan: Plan, linked: Container) -> str:
     return "\n".join((f"Linked to {plan.profile}{root_signature}\n", *tables))
 
 
-def _exports(plan: Plan) -> Iterator[Sequence[str]]:
+def _exports(plan: LinkPlan) -> Iterator[Sequence[str]]:
     for symbol, names in plan.names.items():
         entry = symbol.input.unit.entries.get(symbol.name)
         for public in (renamed(symbol.name, name) for name in names):
@@ -47,7 +47,7 @@ def _exports(plan: Plan) -> Iterator[Sequence[str]]:
             yield signature(public), entry.stage if entry else "function", symbol.input.name, was
 
 
-def _bindings(plan: Plan, linked: Container) -> Iterator[Sequence[str]]:
+def _bindings(plan: LinkPlan, linked: Container) -> Iterator[Sequence[str]]:
     declared = plan.program.resources()
     resources = read_resources(read_metadata(str(load_module(linked.to_bytes(), "STAT"))))
     for resource in sorted(resources, key=lambda r: (r.letter, r.space, r.first is None, r.first or 0)):

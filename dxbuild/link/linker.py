@@ -6,19 +6,22 @@ from collections.abc import Sequence
 import msgspec
 
 from dxbuild.container import Container, edit, sign
-from dxbuild.dxc.diagnostics import Diagnostic, parse
+from dxbuild.diagnostics import Diagnostic
 from dxbuild.dxc.library import Dxc, Outcome
+from dxbuild.dxc.log import parse
 from dxbuild.errors import ContainerError, DxbuildError
-from dxbuild.link import declarations, lanes, subobjects
-from dxbuild.link.assembly import Edit, rewrite
+from dxbuild.link.checks import declarations
+from dxbuild.link.exports import subobjects
 from dxbuild.link.link_map import describe
-from dxbuild.link.mangling import declaration
-from dxbuild.link.mend import plan_edits, repairs
-from dxbuild.link.plan import Plan, plan_link
-from dxbuild.link.profiles import OFFLINE, Profile
-from dxbuild.link.program import Input, Symbol, refusal
+from dxbuild.link.mends import lanes
+from dxbuild.link.mends.metadata import plan_edits, repairs
+from dxbuild.link.mends.module_text import Edit, rewrite
+from dxbuild.link.model.library import read_unit
+from dxbuild.link.model.mangling import declaration
+from dxbuild.link.model.profiles import OFFLINE, Profile
+from dxbuild.link.model.program import Input, Symbol, refusal
+from dxbuild.link.plan import LinkPlan, plan_link
 from dxbuild.link.request import Library, Linked, LinkRequest
-from dxbuild.link.unit import read_unit
 
 # A bool matrix, an array, or a type that is not built in.
 _HARD_TO_LOWER = re.compile(
@@ -46,7 +49,7 @@ def link(dxc: Dxc, request: LinkRequest, libraries: Sequence[Library]) -> Linked
         return Linked(None, (Diagnostic.of(error),))
 
 
-def _run(dxc: Dxc, plan: Plan, *, with_map: bool) -> Linked:
+def _run(dxc: Dxc, plan: LinkPlan, *, with_map: bool) -> Linked:
     container = None if plan.failed else _link_and_mend(dxc, plan)
     if container is None:
         return Linked(None, tuple(plan.diagnostics), undefined=tuple(plan.undefined))
@@ -74,7 +77,7 @@ def _read_inputs(libraries: Sequence[Library]) -> tuple[list[Input], list[Diagno
     return inputs, problems
 
 
-def _link_and_mend(dxc: Dxc, plan: Plan) -> Container | None:
+def _link_and_mend(dxc: Dxc, plan: LinkPlan) -> Container | None:
     edits = plan_edits(plan.program, plan.profile, plan.options, plan.names)
     outcome = _attempt(dxc, plan, edits)
     if not outcome.ok and (further := repairs(plan.program, plan.profile, outcome.log)):
@@ -83,7 +86,7 @@ def _link_and_mend(dxc: Dxc, plan: Plan) -> Container | None:
     return Container.parse(outcome.data) if outcome.ok else None
 
 
-def _attempt(dxc: Dxc, plan: Plan, edits: Sequence[Edit]) -> Outcome:
+def _attempt(dxc: Dxc, plan: LinkPlan, edits: Sequence[Edit]) -> Outcome:
     """Link, mend, and validate whatever the linker has not."""
     profile, program = plan.profile, plan.program
     linked = dxc.link(
@@ -112,7 +115,7 @@ def _attempt(dxc: Dxc, plan: Plan, edits: Sequence[Edit]) -> Outcome:
     return mended if validated.ok else validated
 
 
-def _explain_failure(plan: Plan, log: str) -> list[Diagnostic]:
+def _explain_failure(plan: LinkPlan, log: str) -> list[Diagnostic]:
     if "overlap" in log and (overlaps := list(declarations.overlaps(plan.program))):
         return overlaps
     if re.search("could not be allocated|more than one unbounded", log):
@@ -145,7 +148,7 @@ def _attach_root_signature(entry: Symbol, container: Container) -> None:
             raise ContainerError(error.message, remedy=error.remedy, file=entry.input.source) from None
 
 
-def _split_debug_file(plan: Plan, container: Container) -> tuple[str, bytes]:
+def _split_debug_file(plan: LinkPlan, container: Container) -> tuple[str, bytes]:
     """The linker makes no PDB. The container with its debug information embedded serves as one."""
     if not plan.options.debug:
         return "", b""

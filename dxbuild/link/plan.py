@@ -4,21 +4,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from dxbuild.container.parts.runtime_records import Subobject
-from dxbuild.dxc.diagnostics import Diagnostic
-from dxbuild.link import declarations, mend, resolve, subobjects
-from dxbuild.link.export_map import IDENTIFIER, choose_exports
-from dxbuild.link.hazards import hazards, losses
-from dxbuild.link.lanes import lost_helper_lanes
-from dxbuild.link.mangling import bare_name
-from dxbuild.link.options import Options
-from dxbuild.link.precision import lost_precision
-from dxbuild.link.profiles import Profile
-from dxbuild.link.program import Input, Program, Symbol, refusal
+from dxbuild.diagnostics import Diagnostic
+from dxbuild.link.checks import declarations, symbols
+from dxbuild.link.checks.hazards import hazards, losses
+from dxbuild.link.checks.precision import lost_precision
+from dxbuild.link.exports import subobjects
+from dxbuild.link.exports.choose import IDENTIFIER, choose_exports
+from dxbuild.link.mends import metadata
+from dxbuild.link.mends.lanes import lost_helper_lanes
+from dxbuild.link.model.flags import Options
+from dxbuild.link.model.mangling import bare_name
+from dxbuild.link.model.profiles import Profile
+from dxbuild.link.model.program import Input, Program, Symbol, refusal
 from dxbuild.link.request import LinkRequest
 
 
 @dataclass
-class Plan:
+class LinkPlan:
     profile: Profile
     options: Options
     program: Program
@@ -33,20 +35,20 @@ class Plan:
         return any(diagnostic.severity == "error" for diagnostic in self.diagnostics)
 
 
-def plan_link(request: LinkRequest, profile: Profile, inputs: Sequence[Input]) -> Plan:
+def plan_link(request: LinkRequest, profile: Profile, inputs: Sequence[Input]) -> LinkPlan:
     options, program = Options(request.flags), Program(inputs)
-    plan = Plan(profile, options, program, arguments=options.linker_arguments(library=profile.is_library))
-    plan.diagnostics += [*options.problems(), *resolve.mixed_compilers(inputs), *resolve.duplicates(program)]
+    plan = LinkPlan(profile, options, program, arguments=options.linker_arguments(library=profile.is_library))
+    plan.diagnostics += [*options.problems(), *symbols.mixed_compilers(inputs), *symbols.duplicates(program)]
     (_plan_library if profile.is_library else _plan_shader)(plan, request)
-    for name, caller in resolve.undefined(program, request.imports if profile.is_library else ()).items():
+    for name, caller in symbols.undefined(program, request.imports if profile.is_library else ()).items():
         plan.undefined.append(name)
-        plan.diagnostics.append(resolve.explain_undefined(program, name, caller, profile))
+        plan.diagnostics.append(symbols.explain_undefined(program, name, caller, profile))
     plan.diagnostics += [
         *declarations.clashes(program, options),
         *hazards(program, profile),
         *lost_precision(program),
         *lost_helper_lanes(program, profile),
-        *mend.payload_problems(program, profile),
+        *metadata.payload_problems(program, profile),
         *losses(program, profile, options),
     ]
     if plan.failed:
@@ -54,7 +56,7 @@ def plan_link(request: LinkRequest, profile: Profile, inputs: Sequence[Input]) -
     return plan
 
 
-def _plan_library(plan: Plan, request: LinkRequest) -> None:
+def _plan_library(plan: LinkPlan, request: LinkRequest) -> None:
     program = plan.program
     declared, problems = subobjects.gather(program.inputs)
     plan.diagnostics += problems
@@ -75,7 +77,7 @@ def _plan_library(plan: Plan, request: LinkRequest) -> None:
         program.take([*plan.names, *(symbol for symbol in everything if not symbol.function.exported)])
 
 
-def _plan_shader(plan: Plan, request: LinkRequest) -> None:
+def _plan_shader(plan: LinkPlan, request: LinkRequest) -> None:
     entry = public = request.entry
     if request.exports is not None:
         new, old = request.exports[0] if len(request.exports) == 1 else ("", "")
@@ -85,7 +87,7 @@ def _plan_shader(plan: Plan, request: LinkRequest) -> None:
             remedy = f'write exports = {{ NewName = "{entry}" }}, or link to a profile such as lib_6_6'
             message = f"in a link to a shader, `exports` can only rename the entry point '{entry}'"
             plan.diagnostics.append(refusal(message, None, remedy))
-    symbol, problems = resolve.find_entry(plan.program, entry, plan.profile)
+    symbol, problems = symbols.find_entry(plan.program, entry, plan.profile)
     plan.diagnostics += problems
     if symbol:
         plan.names = {symbol: [public or bare_name(symbol.name)]}

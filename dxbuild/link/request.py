@@ -2,7 +2,7 @@
 
 import msgspec
 
-from dxbuild.dxc.diagnostics import Diagnostic
+from dxbuild.diagnostics import Diagnostic
 
 # Pairs of public name and name in the source. The public name is "" where the source's is kept.
 ExportMap = tuple[tuple[str, str], ...]

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from dxbuild.project.places import Place
+from dxbuild.project.locations import Location
 
 _ONE_VALUE = """D I HV auto-binding-space binding-table-define default-linkage denorm encoding
 force-rootsig-ver force_rootsig_ver fspv-max-id ignore-semdef import-binding-table memdep-block-scan-limit
@@ -39,7 +39,7 @@ _REFUSED = {
 }
 
 
-def check_flags(written: list[str], place: Place) -> tuple[str, ...]:
+def check_flags(written: list[str], place: Location) -> tuple[str, ...]:
     """Return one argument for each word, options with a dash. Refuse what would not give a shader."""
     words = [word for flag in written for word in _split(flag, place)]
     checked: list[str] = []
@@ -64,7 +64,7 @@ def check_flags(written: list[str], place: Place) -> tuple[str, ...]:
     return tuple(word for word in checked if word != "-nologo")
 
 
-def _split(flag: str, place: Place) -> list[str]:
+def _split(flag: str, place: Location) -> list[str]:
     """Split "-HV 2021", as people type it. A define or a folder may hold spaces."""
     if found := re.fullmatch(r"\s*([-/][DI])\s+([^-/\s].*|/.*)", flag):
         if not re.search(r"\s-[A-Za-z]", found[2]):

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import msgspec
 
 from dxbuild.errors import ManifestError
-from dxbuild.project.places import Place
+from dxbuild.project.locations import Location
 from dxbuild.project.schema import Manifest, PluginTable
 
 T = TypeVar("T")
@@ -27,7 +27,7 @@ _TOML_WORDS = {"array": "a list", "object": "a table", "str": "a string", "int":
 _TOML_WORDS |= {"float": "a number", "bool": "true or false"}
 
 
-def parse(data: bytes, file: str) -> tuple[dict[str, Any], Place]:
+def parse(data: bytes, file: str) -> tuple[dict[str, Any], Location]:
     """Return the manifest's TOML tables, not yet checked, and the place of its top."""
     if len(data) > MAX_BYTES:
         raise ManifestError(
@@ -43,18 +43,18 @@ def parse(data: bytes, file: str) -> tuple[dict[str, Any], Place]:
     if not text.strip():
         raise ManifestError("the manifest is empty", remedy="add a target such as [shader.blur]", file=file)
     try:
-        return tomllib.loads(text), Place(file, text)
+        return tomllib.loads(text), Location(file, text)
     except tomllib.TOMLDecodeError as error:
         raise _syntax_error(str(error), text, file) from None
     except RecursionError:
         raise ManifestError("the manifest is nested too deeply", file=file) from None
 
 
-def check(tables: dict[str, Any], place: Place) -> Manifest:
+def check(tables: dict[str, Any], place: Location) -> Manifest:
     return convert(tables, Manifest, place)
 
 
-def convert(value: Any, kind: type[T], place: Place) -> T:
+def convert(value: Any, kind: type[T], place: Location) -> T:
     """Convert `value` key by key, so that an error has its line."""
     converted: Any
     if isinstance(value, dict) and _is_table(kind):
@@ -79,7 +79,7 @@ def _declared(kind: Any) -> dict[str, msgspec.structs.FieldInfo]:
     return {field.encode_name: field for field in msgspec.structs.fields(kind)}
 
 
-def _fields(table: dict[str, Any], kind: Any, place: Place) -> dict[str, Any]:
+def _fields(table: dict[str, Any], kind: Any, place: Location) -> dict[str, Any]:
     declared = _declared(kind)
     context = f" in [{'.'.join(place.keys)}]" if place.keys else ""
     for key in table:
@@ -105,7 +105,7 @@ def _metadata(kind: Any) -> list[msgspec.Meta]:
     return [meta for meta in getattr(kind, "__metadata__", ()) if isinstance(meta, msgspec.Meta)]
 
 
-def _refuse_control_characters(value: Any, place: Place) -> None:
+def _refuse_control_characters(value: Any, place: Location) -> None:
     """Catch "shaders\\blur.hlsl", which is valid TOML with a backspace in it."""
     if place.keys[:1] == ("plugin",) and place.keys[2:] != ("path",):
         return
@@ -120,7 +120,7 @@ def _choices(kind: Any) -> list[str]:
     return list(map(str, inner)) if get_origin(kind) is Literal else [c for k in inner for c in _choices(k)]
 
 
-def _type_error(complaint: str, value: Any, kind: Any, place: Place) -> ManifestError:
+def _type_error(complaint: str, value: Any, kind: Any, place: Location) -> ManifestError:
     complaint, _, inside = complaint.partition(" - at ")
     if mismatch := re.fullmatch(r"Expected `(.*)`, got `(.*)`", complaint):
         wanted = [_TOML_WORDS.get(word, word) for word in mismatch[1].split(" | ") if word != "null"]

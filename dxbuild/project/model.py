@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
-from dxbuild.project.places import Place
+from dxbuild.project.locations import Location
 
 Kind = Literal["shader", "library", "link", "rootsig"]
 # An axis's value or a macro's text. None is "not defined".
@@ -33,7 +33,7 @@ class Target(Struct, frozen=True, kw_only=True):
     variable: str | None = None
     debug_folder: str | None = ""  # where PDBs go, within the config's folder; None writes none
     intermediate: bool = False  # the output is for plugins alone, and stays in the state folder
-    place: Place = Place()
+    place: Location = Location()
 
     @property
     def prebuilt(self) -> bool:
@@ -45,7 +45,7 @@ class PluginSettings(Struct, frozen=True, kw_only=True):
     path: str | None = None
     targets: list[str] | None = None
     options: dict[str, Any] = {}
-    place: Place = Place()
+    place: Location = Location()
 
 
 class Project(Struct, frozen=True, kw_only=True):
@@ -59,4 +59,4 @@ class Project(Struct, frozen=True, kw_only=True):
     configs: tuple[str, ...] = ()
     toolchain_path: str | None = None
     toolchain_version: str | None = None
-    place: Place = Place()
+    place: Location = Location()

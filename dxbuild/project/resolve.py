@@ -5,16 +5,17 @@ from typing import Any, cast
 from msgspec.structs import replace
 
 from dxbuild.errors import UsageError, did_you_mean
-from dxbuild.project import names, schema
+from dxbuild.files import names
+from dxbuild.project import schema
+from dxbuild.project.locations import Location
 from dxbuild.project.manifest import check
 from dxbuild.project.model import Kind, PluginSettings, Project, Target
-from dxbuild.project.places import Place
 from dxbuild.project.targets import Layer, Tree, make_targets
 
 BUILT_IN_CONFIGS = {"release": schema.Settings(), "debug": schema.Settings(flags=["-Od", "-Zi"])}
 
 
-def outline(root: str, tables: dict[str, Any], place: Place, config: str, out: str | None) -> Project:
+def outline(root: str, tables: dict[str, Any], place: Location, config: str, out: str | None) -> Project:
     """Return the project without its targets, to which plugins may still add."""
     manifest = check(tables, place)
     configs = list(dict.fromkeys([*BUILT_IN_CONFIGS, *manifest.config]))
@@ -88,7 +89,7 @@ def with_targets(project: Project, tables: dict[str, Any], tree: Tree) -> Projec
     return replace(project, targets=targets, elsewhere=elsewhere)
 
 
-def _selects(named: list[str] | None, config: str, configs: list[str], place: Place) -> bool:
+def _selects(named: list[str] | None, config: str, configs: list[str], place: Location) -> bool:
     for name in named or ():
         if name not in configs:
             raise place.unknown("config", name, configs)

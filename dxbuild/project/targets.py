@@ -8,13 +8,14 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from dxbuild.errors import DxbuildError, did_you_mean
-from dxbuild.project import names, schema
+from dxbuild.files import names
+from dxbuild.project import schema
 from dxbuild.project.defaults import LIBRARY_FLAGS, LIBRARY_PROFILE
 from dxbuild.project.flags import check_flags
+from dxbuild.project.locations import Location
 from dxbuild.project.model import Kind, Target, Text
-from dxbuild.project.places import Place
 
-Layer = tuple[schema.Settings, Place]
+Layer = tuple[schema.Settings, Location]
 
 _PROFILES = {
     "shader": (r"(vs|ps|cs|gs|hs|ds|ms|as)_6_\d+|lib_6_(\d+|x)", "ps_6_6"),
@@ -35,7 +36,7 @@ class Tree(Protocol):
 
 
 def make_targets(
-    kind: Kind, name: str, table: schema.TargetTable, layers: list[Layer], place: Place, tree: Tree
+    kind: Kind, name: str, table: schema.TargetTable, layers: list[Layer], place: Location, tree: Tree
 ) -> Iterator[Target]:
     """`layers` holds all the settings that apply, `table` among them, weakest first."""
     target = _with_settings(Target(name=name, group=name, kind=kind, profile="", place=place), layers)
@@ -147,12 +148,12 @@ def _texts(values: schema.Value | list[schema.Value]) -> tuple[Text, ...]:
     return tuple(map(_text, values if isinstance(values, list) else [values]))
 
 
-def _check_macro(macro: str, place: Place) -> None:
+def _check_macro(macro: str, place: Location) -> None:
     if not _MACRO.fullmatch(macro):
         raise place.at(macro).error(f"'{macro}' cannot name a macro", "use letters, digits and underscores")
 
 
-def _axes(permutations: Mapping[str, list[schema.Value]], place: Place) -> dict[str, tuple[Text, ...]]:
+def _axes(permutations: Mapping[str, list[schema.Value]], place: Location) -> dict[str, tuple[Text, ...]]:
     axes = {axis: _texts(values) for axis, values in permutations.items()}
     for axis, values in axes.items():
         _check_macro(axis, place)
@@ -170,7 +171,7 @@ def _exports(written: list[str] | dict[str, str] | str | None) -> tuple[tuple[st
     return None if written is None else tuple(written.items())
 
 
-def _sources(table: schema.SourceTable, place: Place, tree: Tree) -> Iterator[tuple[str, str]]:
+def _sources(table: schema.SourceTable, place: Location, tree: Tree) -> Iterator[tuple[str, str]]:
     """Yield each source file with what it adds to the table's name."""
     ignored = [names.glob_pattern(names.tidy(pattern)) for pattern in table.ignore]
     seen = set()
@@ -188,7 +189,7 @@ def _sources(table: schema.SourceTable, place: Place, tree: Tree) -> Iterator[tu
                 yield "" if fixed is None and isinstance(table.source, str) else f"/{stem}", source
 
 
-def _existing(name: str, place: Place, tree: Tree) -> str:
+def _existing(name: str, place: Location, tree: Tree) -> str:
     try:
         found = tree.spelling(name)
     except DxbuildError as error:

@@ -90,9 +90,9 @@ def test_it_imports_next_to_nothing(game):
         "dxbuild",
         "dxbuild.cli",
         "dxbuild.cli.quick",
-        "dxbuild.engine",
-        "dxbuild.engine.home",
-        "dxbuild.engine.stamps",
+        "dxbuild.files",
+        "dxbuild.files.paths",
+        "dxbuild.files.stamps",
     }
     windows = (
         {"ctypes", "_ctypes", "ctypes._endian", "struct", "_struct", "types"} if os.name == "nt" else set()

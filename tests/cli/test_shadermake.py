@@ -8,9 +8,9 @@ import pytest
 
 from dxbuild.cli.shadermake import command, main
 from dxbuild.container import sign
-from dxbuild.dxc.find import COMPILER, extra_library
 from dxbuild.engine.session import Session
-from dxbuild.project.importers.shadermake.names import permutation_name
+from dxbuild.importers.shadermake.names import permutation_name
+from dxbuild.toolchain.find import COMPILER, extra_library
 from tests.projects import environment, pixel
 from tests.tools import need
 

@@ -8,12 +8,12 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from dxbuild.cli.container import listing
-from dxbuild.container.assemble import assemble
-from dxbuild.container.describe import describe
-from dxbuild.container.diff import diff
-from dxbuild.container.dump import dump
+from dxbuild.cli.commands.container import listing
+from dxbuild.container.inspection.describe import describe
+from dxbuild.container.inspection.diff import diff
 from dxbuild.container.verify import verify
+from dxbuild.container.yaml.assemble import assemble
+from dxbuild.container.yaml.dump import dump
 from dxbuild.errors import ContainerError
 from tests.container.samples import SAMPLES, sample
 

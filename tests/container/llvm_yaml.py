@@ -2,8 +2,8 @@
 
 import subprocess
 
-from dxbuild.container.dump import dump
-from dxbuild.container.yaml_text import read_documents
+from dxbuild.container.yaml.dump import dump
+from dxbuild.container.yaml.text import read_documents
 from tests.tools import need
 
 

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dxbuild.container.dump import dump
+from dxbuild.container.yaml.dump import dump
 from tests.container import fuzz
 from tests.container.samples import SAMPLES
 

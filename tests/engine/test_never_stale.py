@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from dxbuild.container import sign
-from dxbuild.engine.commands import Commands
+from dxbuild.engine.freshness.commands import Commands
 from dxbuild.errors import ManifestError
 from tests.projects import Project
 

@@ -3,7 +3,7 @@ import pytest
 from dxbuild.ir.metadata import Global, Struct, read_metadata
 from dxbuild.ir.module import load_module
 from dxbuild.ir.symbols import read_symbols
-from dxbuild.link.mangling import bare_name
+from dxbuild.link.model.mangling import bare_name
 from tests.tools import VECTORS
 
 LIBRARIES = sorted((VECTORS / "signed").glob("lib_*.dxil"))

@@ -4,8 +4,8 @@ import pytest
 
 from dxbuild.container import Container, DigestState, digest_state
 from dxbuild.container.edit import debug_name
-from dxbuild.link.defined import defined_functions
-from dxbuild.link.mangling import signature
+from dxbuild.link.model.mangling import signature
+from dxbuild.link.model.rdat_symbols import defined_functions
 from tests.link.execute import execute
 from tests.link.workshop import PIXEL
 

@@ -5,19 +5,20 @@ import shutil
 import sys
 import time
 
-from dxbuild.cli import quick, results
+from dxbuild.cli import quick
 from dxbuild.cli.commands import INTERRUPTED
-from dxbuild.cli.messages import Printer, table
-from dxbuild.cli.progress import Progress
+from dxbuild.cli.console import results
+from dxbuild.cli.console.printer import Printer, table
+from dxbuild.cli.console.progress import Progress
 from dxbuild.cli.shadermake.workspace import KINDS, make_workspace
-from dxbuild.engine.files import Files
-from dxbuild.engine.folders import real_path
 from dxbuild.engine.options import Options
 from dxbuild.engine.session import Session
 from dxbuild.errors import DxbuildError, ToolchainError, UsageError
-from dxbuild.project.importers.files import name_in
-from dxbuild.project.importers.shadermake.compiles import Config
-from dxbuild.project.importers.shadermake.options import GLOBAL, Given, format_of
+from dxbuild.files.paths import real_path
+from dxbuild.files.tracked import TrackedFiles
+from dxbuild.importers.files import name_in
+from dxbuild.importers.shadermake.compiles import Config
+from dxbuild.importers.shadermake.options import GLOBAL, Given, format_of
 from dxbuild.report import Report
 
 
@@ -45,7 +46,7 @@ def run(arguments: list[str], quick_key: list[str]) -> int:
 def _build(given: Given, printer: Printer, quick_key: list[str]) -> int:
     start, progress = time.perf_counter(), Progress(printer)
     folder, name = os.path.split(os.path.abspath(given["config"]))
-    files = Files(real_path(folder))
+    files = TrackedFiles(real_path(folder))
     files.folders.note(os.path.join(folder, name))
     printer.root = files.root
     out = name_in(files, "", real_path(os.path.abspath(given["out"])))

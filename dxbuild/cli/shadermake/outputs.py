@@ -8,10 +8,10 @@ import re
 import struct
 from collections.abc import Mapping
 
+from dxbuild.hooks.public import Build, Step
 from dxbuild.hooks.specs import hookimpl
-from dxbuild.hooks.views import Build, Step
-from dxbuild.project.importers.shadermake.compiles import Compile, Config
-from dxbuild.project.importers.shadermake.names import array_name, permutation_name
+from dxbuild.importers.shadermake.compiles import Compile, Config
+from dxbuild.importers.shadermake.names import array_name, permutation_name
 
 VERSION = b"1"  # change it with what is written
 

@@ -6,24 +6,24 @@ import posixpath
 from functools import cache
 
 from dxbuild.cli.shadermake.outputs import VERSION, Writer
-from dxbuild.dxc.diagnostics import Diagnostic
-from dxbuild.engine.files import Files
-from dxbuild.engine.folders import real_path
+from dxbuild.diagnostics import Diagnostic
 from dxbuild.engine.workspace import Workspace
+from dxbuild.files import names
+from dxbuild.files.paths import real_path
+from dxbuild.files.tracked import TrackedFiles
 from dxbuild.hooks.loading import Code
 from dxbuild.hooks.plugin import Plugin
-from dxbuild.project import names
-from dxbuild.project.importers.shadermake.compiles import Compile, Config
-from dxbuild.project.importers.shadermake.names import permutation_name
+from dxbuild.importers.shadermake.compiles import Compile, Config
+from dxbuild.importers.shadermake.names import permutation_name
+from dxbuild.project.locations import Location
 from dxbuild.project.model import PluginSettings, Project, Target
-from dxbuild.project.places import Place
 
 KINDS = ("binary", "header", "binaryBlob", "headerBlob")
 _SHIFTED_SPACES = 8
 
 
-def make_workspace(config: Config, files: Files, out: str) -> Workspace:
-    given, place = config.given, Place(config.file)
+def make_workspace(config: Config, files: TrackedFiles, out: str) -> Workspace:
+    given, place = config.given, Location(config.file)
     by_target = {f"{own.name} ({own.key})" if own.key else own.name: own for own in config.compiles()}
     if "binaryBlob" in given or "headerBlob" in given:
         _check_blobs(config, list(by_target.values()))

@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
-from dxbuild.container.codecs import U16, U32, Text
-from dxbuild.container.records import Dumped, Reader, Record, pack, padded
+from dxbuild.container.parts.fields import U16, U32, Text
+from dxbuild.container.parts.layout import Dumped, Reader, Record, pack, padded
 
 
 class CompilerVersion(Record):

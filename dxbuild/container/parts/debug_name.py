@@ -4,8 +4,8 @@ from typing import Annotated
 
 from msgspec import field
 
-from dxbuild.container.codecs import U16, Text
-from dxbuild.container.records import Dumped, Reader, Record, pack, padded
+from dxbuild.container.parts.fields import U16, Text
+from dxbuild.container.parts.layout import Dumped, Reader, Record, pack, padded
 
 
 class DebugName(Record, kw_only=True):

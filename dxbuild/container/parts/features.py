@@ -1,7 +1,7 @@
 """SFI0: the optional hardware features that a shader needs (`ShaderFeatureInfo_*` in DxilConstants.h)."""
 
-from dxbuild.container.codecs import Flags
-from dxbuild.container.records import Reader
+from dxbuild.container.parts.fields import Flags
+from dxbuild.container.parts.layout import Reader
 
 FEATURES = Flags(
     64,

@@ -4,10 +4,8 @@ from typing import Annotated
 
 from msgspec import field
 
-from dxbuild.container.codecs import U8, U16, U32, Bool, Bytes, Flags, Int, Many, Names, Text, Unstored
-from dxbuild.container.parts.program import STAGES
-from dxbuild.container.parts.signature import COMPONENT_TYPES
-from dxbuild.container.records import (
+from dxbuild.container.parts.fields import U8, U16, U32, Bool, Bytes, Flags, Int, Many, Names, Text, Unstored
+from dxbuild.container.parts.layout import (
     MAX_STRIDE,
     At,
     Dumped,
@@ -22,6 +20,8 @@ from dxbuild.container.records import (
     unpack,
     when,
 )
+from dxbuild.container.parts.program import STAGES
+from dxbuild.container.parts.signature import COMPONENT_TYPES
 from dxbuild.errors import ContainerError
 
 RESOURCE_KINDS = Names(

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from msgspec import field
 
-from dxbuild.container.codecs import U8, U32, Bytes, Int, Names
-from dxbuild.container.records import At, Dumped, Reader, Record, pack, padded
+from dxbuild.container.parts.fields import U8, U32, Bytes, Int, Names
+from dxbuild.container.parts.layout import At, Dumped, Reader, Record, pack, padded
 
 STAGES = """Pixel Vertex Geometry Hull Domain Compute Library RayGeneration Intersection AnyHit ClosestHit
     Miss Callable Mesh Amplification Node"""

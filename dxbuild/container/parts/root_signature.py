@@ -4,8 +4,8 @@ from typing import Annotated
 
 from msgspec import field
 
-from dxbuild.container.codecs import F32, FLOAT_MAX, NULL, U32, Flags, Int, Many, Names
-from dxbuild.container.records import Dumped, Nested, Reader, Record, pack, since, when
+from dxbuild.container.parts.fields import F32, FLOAT_MAX, NULL, U32, Flags, Int, Many, Names
+from dxbuild.container.parts.layout import Dumped, Nested, Reader, Record, pack, since, when
 from dxbuild.errors import ContainerError
 
 VERSIONS = {1: "1.0", 2: "1.1"}

@@ -2,7 +2,17 @@
 
 from typing import Annotated, Any
 
-from dxbuild.container.codecs import U32, Bytes, Int, Many, Text
+from dxbuild.container.parts.fields import U32, Bytes, Int, Many, Text
+from dxbuild.container.parts.layout import (
+    MAX_STRIDE,
+    Dumped,
+    Nested,
+    Reader,
+    Record,
+    pack,
+    pack_words,
+    padded,
+)
 from dxbuild.container.parts.runtime_records import (
     Function,
     IoAttribute,
@@ -13,7 +23,6 @@ from dxbuild.container.parts.runtime_records import (
     Resource,
     Subobject,
 )
-from dxbuild.container.records import MAX_STRIDE, Dumped, Nested, Reader, Record, pack, pack_words, padded
 from dxbuild.errors import ContainerError
 
 NODE_ID_ATTRIBUTES = ("ID", "ShareInputOf", "OutputID")

@@ -5,11 +5,24 @@ A record refers to another by its position in that one's table.
 
 from typing import Annotated, Any
 
-from dxbuild.container.codecs import NULL, U8, U16, U32, Bytes, Codec, Flags, Int, Many, Names, String, Text
 from dxbuild.container.parts.features import FEATURES
+from dxbuild.container.parts.fields import (
+    NULL,
+    U8,
+    U16,
+    U32,
+    Bytes,
+    Codec,
+    Flags,
+    Int,
+    Many,
+    Names,
+    String,
+    Text,
+)
+from dxbuild.container.parts.layout import Record, When, when
 from dxbuild.container.parts.pipeline import RESOURCE_KINDS
 from dxbuild.container.parts.program import STAGES
-from dxbuild.container.records import Record, When, when
 
 DXIL_COMPONENT_TYPES = """Invalid I1 I16 U16 I32 U32 I64 U64 F16 F32 F64 SNormF16 UNormF16 SNormF32 UNormF32
     SNormF64 UNormF64 PackedS8x32 PackedU8x32"""

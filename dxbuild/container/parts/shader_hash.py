@@ -3,8 +3,8 @@
 import hashlib
 from typing import Annotated
 
-from dxbuild.container.codecs import Bool, Bytes
-from dxbuild.container.records import At, Reader, Record, pack
+from dxbuild.container.parts.fields import Bool, Bytes
+from dxbuild.container.parts.layout import At, Reader, Record, pack
 
 
 class ShaderHash(Record):

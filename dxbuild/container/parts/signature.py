@@ -6,8 +6,8 @@ The record is `DxilProgramSignatureElement`, one for each row.
 from collections import defaultdict
 from typing import Annotated
 
-from dxbuild.container.codecs import U8, U32, Bool, Int, Many, Names, String, Text
-from dxbuild.container.records import At, Dumped, Nested, Reader, Record, pack, pack_words, padded
+from dxbuild.container.parts.fields import U8, U32, Bool, Int, Many, Names, String, Text
+from dxbuild.container.parts.layout import At, Dumped, Nested, Reader, Record, pack, pack_words, padded
 
 COMPONENT_TYPES = "Unknown UInt32 SInt32 Float32 UInt16 SInt16 Float16 UInt64 SInt64 Float64"
 _SYSTEM_VALUES = """Undefined Position ClipDistance CullDistance RenderTargetArrayIndex ViewPortArrayIndex

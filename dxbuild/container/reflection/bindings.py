@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from dxbuild.container.codecs import NULL
+from dxbuild.container.parts.fields import NULL
 from dxbuild.container.parts.pipeline import RESOURCE_KINDS
 from dxbuild.container.reflection.layouts import Layouts, scalar_name
 from dxbuild.container.reflection.metadata import Module, Type

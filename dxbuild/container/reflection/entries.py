@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from dxbuild.container.codecs import NULL, Names
+from dxbuild.container.parts.fields import NULL, Names
 from dxbuild.container.parts.pipeline import SEMANTICS
 from dxbuild.container.parts.signature import Signature
 from dxbuild.container.reflection.layouts import MAX_MEMBERS, scalar_name

@@ -1,0 +1,1 @@
+"""Results by content, on this machine and shared between machines."""

@@ -1,0 +1,176 @@
+"""Lay out a container's description, and differences between two, for people to read."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from dxbuild.container.inspection.diff import Difference
+from dxbuild.container.root_check import register_text
+
+Described = dict[str, Any]
+Rows = Iterable[Iterable[object]]
+_ANY_WAVE_SIZE = {("minimum_wave_lane_count", 0), ("maximum_wave_lane_count", 0xFFFFFFFF)}
+_WIDEST_COLUMN = 60
+
+
+def render(path: str, described: Described) -> str:
+    blocks = [[path, *_table(_summary(described))]]
+    blocks += [[title, *lines] for title, lines in _sections(described) if lines]
+    return "\n\n".join("\n  ".join(block) for block in blocks) + "\n"
+
+
+def difference(found: Difference) -> str:
+    where, old, new = found
+    if old is None or new is None:
+        sign, value = ("+", new) if old is None else ("-", old)
+        return f"{sign} {where}: {_text(value)}\n"
+    return f"~ {where}: {_text(old) or 'none'} -> {_text(new) or 'none'}\n"
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict):
+        shown = (
+            (key, _text(item)) for key, item in value.items() if key not in ("name", "layout", "members")
+        )
+        return ", ".join(f"{key.replace('_', ' ')} {item}" for key, item in shown if item)
+    if isinstance(value, list | tuple):
+        return ("; " if any(isinstance(item, dict) for item in value) else ", ").join(map(_text, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "" if value is None else " ".join(str(value).split("\n"))
+
+
+def _table(rows: Rows, heading: str = "") -> list[str]:
+    """Align `rows`. Columns that are empty throughout are left out."""
+    cells = [[_text(cell) for cell in row] for row in rows]
+    filled = [any(column) for column in zip(*cells, strict=True)]
+    cells = [heading.split("|"), *cells] if cells and heading else cells
+    widths = [min(_WIDEST_COLUMN, max(map(len, column))) for column in zip(*cells, strict=True)]
+    return [
+        "  ".join(
+            cell.ljust(width) for cell, width, kept in zip(row, widths, filled, strict=True) if kept
+        ).rstrip()
+        for row in cells
+    ]
+
+
+def _summary(described: Described) -> Rows:
+    shader_hash = described.get("shader_hash")
+    rows = {
+        "profile": described.get("profile"),
+        "entry point": described.get("entry"),
+        "thread group": " x ".join(map(str, described.get("thread_group_size") or ())),
+        "size": f"{described['size']} bytes",
+        "digest": f"{described['digest']['state']} ({described['digest']['value']})",
+        "shader hash": shader_hash
+        and shader_hash["value"] + " (from the source)" * shader_hash["includes_source"],
+        "debug name": described.get("debug_name"),
+        "compiler": described.get("compiler"),
+        "requires": described.get("features"),
+        "stripped of": described.get("missing"),
+    }
+    return [row for row in rows.items() if row[1]]
+
+
+def _sections(described: Described) -> Iterator[tuple[str, list[str]]]:
+    yield "Parts", _table((part.values() for part in described["parts"]), "name|offset|size|holds")
+    yield from _signatures(described, "")
+    pipeline = (row for row in described.get("pipeline", {}).items() if row not in _ANY_WAVE_SIZE)
+    yield "Pipeline runtime information", _table((name.replace("_", " "), value) for name, value in pipeline)
+
+    bindings = described.get("bindings", ())
+    yield "Resource bindings", _table(map(_binding, bindings), "name|class|kind|element|registers|flags")
+    for binding in bindings:
+        if layout := binding["layout"]:
+            each = " for each element" * (binding["kind"] == "StructuredBuffer")
+            title = (
+                f"{binding['kind']} {binding['name'] or _registers(binding)}: {layout['size']} bytes{each}"
+            )
+            lines = _table(_members(layout["members"] or (), ""), "offset|size|member|notes")
+            yield title, ["the container does not have its layout"] if layout["members"] is None else lines
+
+    dependencies = [
+        (
+            row["output"],
+            f"stream {row['stream']}" if row["stream"] else row["signature"].removeprefix("output"),
+            ["SV_ViewID"] * row["view_id"] + row["inputs"],
+        )
+        for row in described.get("dependencies", ())
+    ]
+    yield "ViewID and input dependencies", _table(dependencies, "output|of|depends on")
+    if root := described.get("root_signature"):
+        yield f"Root signature {root['version']}", (root["hlsl"] or "(empty)").split("\n")
+
+    functions = described.get("functions", ())
+    yield (
+        "Exports",
+        _table(map(_function, functions), "name|stage|details|resources|unresolved calls|mangled name"),
+    )
+    for function in functions:
+        yield from _signatures(function, f" of {function['name']}")
+    yield "Subobjects", _table(map(_subobject, described.get("subobjects", ())))
+    for node in described.get("nodes", ()):
+        ports = [(side[:-1], port) for side in ("inputs", "outputs") for port in node[side]]
+        yield f"{node['launch_type']} node {node['name']}", _table([*node["attributes"].items(), *ports])
+    yield "Instructions", _table(described.get("instructions", {}).items())
+
+
+def _signatures(owner: Described, suffix: str) -> Iterator[tuple[str, list[str]]]:
+    third = "Primitive" if owner.get("stage") == "Mesh" else "Patch constant"
+    for title, key in (("Input", "inputs"), ("Output", "outputs"), (third, "patch_constants")):
+        columns = ("semantic", "index", "scalar", "register", "mask", "used", "system_value")
+        rows = ([*(row[column] for column in columns), row["stream"] or None] for row in owner.get(key, ()))
+        yield (
+            f"{title} signature{suffix}",
+            _table(rows, "semantic|index|type|register|mask|used|system value|stream"),
+        )
+
+
+def _registers(binding: Described) -> str:
+    if binding["register"] is None:
+        return "unassigned"
+    return register_text(
+        binding["register_class"], binding["space"] or 0, binding["register"], binding["count"]
+    )
+
+
+def _binding(binding: Described) -> Iterable[object]:
+    shown = ("name", "register_class", "kind", "element_type")
+    return *(binding[key] for key in shown), _registers(binding), binding["flags"]
+
+
+def _members(members: Iterable[Described], indent: str) -> Iterator[Iterable[object]]:
+    for member in members:
+        bounds = "".join(f"[{bound}]" for bound in member.get("array", ()))
+        declared = f"{member.get('matrix_order', '')} {member['type']} {member['name']}{bounds}".lstrip()
+        notes = [f"stride {member['array_stride']}"] if bounds else []
+        if "bit_width" in member:
+            declared += f" : {member['bit_width']}"
+            notes.append(f"from bit {member['bit_offset']}")
+        yield (
+            member["offset"],
+            member["size"],
+            indent + declared,
+            notes + ["unused"] * (member.get("used") is False),
+        )
+        yield from _members(member.get("members", ()), indent + "  ")
+
+
+def _function(function: Described) -> Iterable[object]:
+    details = {
+        key: function[key] or None
+        for key in ("thread_group_size", "payload_size", "attribute_size", "features")
+    }
+    mangled = function["mangled_name"] if function["mangled_name"] != function["name"] else None
+    return (
+        function["name"],
+        function["stage"],
+        details,
+        function["resources"],
+        function["unresolved_calls"],
+        mangled,
+    )
+
+
+def _subobject(subobject: Described) -> Iterable[object]:
+    fields = {key: value for key, value in subobject.items() if key != "kind"}
+    return subobject["name"], subobject["kind"], fields.get("root_signature", {}).get("hlsl", fields)

@@ -1,0 +1,112 @@
+"""`dxbuild graph`."""
+
+import argparse
+import json
+import sys
+from typing import Any
+
+from dxbuild.cli.arguments import add_project_options, opened
+from dxbuild.cli.console.printer import plural
+from dxbuild.engine.freshness.history import open_state
+from dxbuild.engine.steps.symbols import functions_of
+from dxbuild.engine.workspace import Workspace
+from dxbuild.files.atomic import write_atomically
+from dxbuild.link.model.mangling import signature
+
+Node = dict[str, Any]
+_FORMATS = ("text", "dot", "mermaid", "json", "html")
+_SHAPES = {"shader": "box", "library": "ellipse", "link": "box3d", "rootsig": "note"}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_project_options(parser)
+    parser.add_argument("--format", choices=_FORMATS, default="text")
+    for format in _FORMATS[1:]:
+        parser.add_argument(
+            f"--{format}", dest="format", action="store_const", const=format, help=f"--format {format}"
+        )
+    parser.add_argument("-o", "--output", metavar="FILE", help="write here, not to standard output")
+
+
+def run(args: argparse.Namespace) -> int:
+    with opened(args) as workspace:
+        nodes = _nodes(workspace, args.targets, symbols=args.format in ("json", "html"))
+    text = {"text": _text, "dot": _dot, "mermaid": _mermaid, "json": _json, "html": _html}[args.format](nodes)
+    if args.output:
+        write_atomically(args.output, text.encode())
+    else:
+        sys.stdout.buffer.write(text.encode())
+    return 0
+
+
+def _nodes(workspace: Workspace, patterns: list[str], symbols: bool) -> list[Node]:
+    plan = workspace.plan
+    shown = {step.target.name for step in plan.with_needs(plan.select(patterns))}
+    state = open_state(workspace.out, workspace.state) if symbols else None
+    nodes = []
+    for name, target in workspace.project.targets.items():
+        if name in shown:
+            defined, used = functions_of(workspace, state, name) if state else ([], [])
+            nodes.append(
+                {"name": name, "kind": target.kind, "source": target.source, "profile": target.profile}
+                | {
+                    "variants": len(plan.by_target[name]),
+                    "needs": [n for n in plan.needs[name] if n in shown],
+                }
+                | {"defines": list(map(signature, defined)), "uses": list(map(signature, used))}
+            )
+    return nodes
+
+
+def _caption(node: Node) -> str:
+    return f"{node['kind']} {node['profile']}" + (
+        f", {plural(node['variants'], 'variant')}" if node["variants"] > 1 else ""
+    )
+
+
+def _text(nodes: list[Node]) -> str:
+    by_name, lines, unfolded = {node["name"]: node for node in nodes}, [], set()
+    needed = {name for node in nodes for name in node["needs"]}
+    pending = [(name, 0) for name in reversed(by_name) if name not in needed]
+    while pending:
+        name, depth = pending.pop()
+        node, again = by_name[name], name in unfolded
+        lines.append(
+            f"{'  ' * depth}{name}  ({_caption(node)}){', as above' if again and node['needs'] else ''}\n"
+        )
+        unfolded.add(name)
+        pending += [] if again else [(need, depth + 1) for need in reversed(node["needs"])]
+    return "".join(lines)
+
+
+def _dot(nodes: list[Node]) -> str:
+    def quoted(text: str) -> str:
+        return json.dumps(text, ensure_ascii=False)
+
+    lines = [
+        f"  {quoted(n['name'])} [shape={_SHAPES[n['kind']]}, "
+        f"label={quoted(n['name'] + chr(10) + _caption(n))}];"
+        for n in nodes
+    ]
+    lines += [f"  {quoted(need)} -> {quoted(node['name'])};" for node in nodes for need in node["needs"]]
+    return "\n".join(["digraph dxbuild {", "  rankdir=LR;", *lines, "}", ""])
+
+
+def _mermaid(nodes: list[Node]) -> str:
+    ids = {node["name"]: f"n{number}" for number, node in enumerate(nodes)}
+    entities = {ord(character): f"#{ord(character)};" for character in '"#&<>`'}
+    lines = [
+        f'  {ids[node["name"]]}["{node["name"].translate(entities)}<br>{_caption(node)}"]' for node in nodes
+    ]
+    lines += [f"  {ids[need]} --> {ids[node['name']]}" for node in nodes for need in node["needs"]]
+    return "\n".join(["flowchart LR", *lines, ""])
+
+
+def _json(nodes: list[Node]) -> str:
+    return json.dumps({"targets": nodes}, indent=2) + "\n"
+
+
+def _html(nodes: list[Node]) -> str:
+    from dxbuild.cli.commands.graph_page import render
+
+    return render({"targets": nodes})

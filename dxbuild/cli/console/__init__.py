@@ -1,0 +1,1 @@
+"""All that is printed for people: messages, progress and results."""

@@ -1,0 +1,71 @@
+"""Decide which jobs can leave this machine, and pack the files that each is the first to need."""
+
+import hashlib
+from collections.abc import Callable
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from dxbuild.cluster.protocol import Item
+from dxbuild.errors import DxbuildError
+from dxbuild.files.inputs import Inputs, Read
+from dxbuild.workers import protocol
+
+
+class Packed(NamedTuple):
+    item: Item
+    packs: frozenset[int]
+
+
+class Packer:
+    def __init__(self, read: Read, send: Callable[[bytes], int]) -> None:
+        """`send` takes an encoded `Pack`, and returns its number."""
+        self._read, self._send = read, send
+        self._pack_of: dict[bytes, int] = {}  # by a file's digest
+        self._packs_of: dict[bytes, frozenset[int] | None] = {}  # by a listing's
+
+    def pack(self, job: protocol.Job) -> Packed | None:
+        """Return None for a job that must run here."""
+        if isinstance(job, protocol.Link):
+            return self._link(job)
+        if not isinstance(job, protocol.Compile) or not job.scanned.ok or job.scanned.reads_clock:
+            return None
+        # With debug information there is no key, and for SPIR-V DXC then reads the sources from disk.
+        if "-spirv" in job.arguments and not job.scanned.key:
+            return None
+        listing = msgspec.msgpack.encode(job.scanned.inputs)
+        id = hashlib.sha256(listing).digest()
+        if id not in self._packs_of:
+            self._packs_of[id] = self._files(job.scanned.inputs, {id: listing})
+        packs = self._packs_of[id]
+        return (
+            Packed(Item(replace(job, scanned=replace(job.scanned, inputs=())), id), packs) if packs else None
+        )
+
+    def _link(self, job: protocol.Link) -> Packed:
+        libraries = []
+        for library in job.libraries:
+            digest = hashlib.sha256(library.data).digest()
+            self._add({digest: library.data})
+            libraries.append(replace(library, data=digest))
+        packs = frozenset(self._pack_of[library.data] for library in libraries)
+        return Packed(Item(replace(job, libraries=tuple(libraries))), packs)
+
+    def _files(self, inputs: Inputs, new: dict[bytes, bytes]) -> frozenset[int] | None:
+        """Return None if a file is no longer what the scan saw."""
+        for entry in inputs:
+            if entry.digest and entry.digest not in self._pack_of:
+                try:
+                    file = self._read(entry.name)
+                except DxbuildError:
+                    return None
+                if file is None or file.digest != entry.digest:
+                    return None
+                new[file.digest] = file.data
+        self._add(new)
+        return frozenset(self._pack_of[digest] for digest in (*new, *(i.digest for i in inputs)) if digest)
+
+    def _add(self, files: dict[bytes, bytes]) -> None:
+        if new := {digest: data for digest, data in files.items() if digest not in self._pack_of}:
+            self._pack_of |= dict.fromkeys(new, self._send(msgspec.msgpack.encode(list(new.values()))))

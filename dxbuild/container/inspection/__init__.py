@@ -1,0 +1,1 @@
+"""Describe and compare containers, for people to read."""

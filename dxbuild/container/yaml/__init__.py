@@ -1,0 +1,1 @@
+"""A container as YAML in LLVM's form, and back."""

@@ -1,0 +1,1 @@
+"""Decide whether a step has to run. Reads records and files, and runs nothing."""

@@ -1,0 +1,1 @@
+"""What is on disk in the output folder, and how it is written."""

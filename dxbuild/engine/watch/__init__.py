@@ -1,0 +1,1 @@
+"""Build again when files change."""

@@ -1,0 +1,29 @@
+"""Paths on this machine. The quick path imports this module."""
+
+import os
+
+from dxbuild.files.stamps import native
+
+
+def fold(name: str) -> str:
+    """Return the form in which names that Windows takes for one are equal."""
+    if name.isascii():
+        return name.lower()
+    import unicodedata
+
+    return unicodedata.normalize("NFC", name).lower()
+
+
+def real_path(path: str) -> str:
+    try:
+        real = os.path.realpath(native(path))
+    except OSError:  # Wine and some virtual drives cannot name a file's final path
+        real = os.path.abspath(path)
+    return real.replace("\\\\?\\UNC", "\\").removeprefix("\\\\?\\")
+
+
+def cache_folder() -> str:
+    if named := os.environ.get("DXBUILD_CACHE_DIR"):
+        return os.path.abspath(os.path.expanduser(named))
+    base = os.environ.get("LOCALAPPDATA" if os.name == "nt" else "XDG_CACHE_HOME")
+    return os.path.join(base or os.path.expanduser("~/.cache"), "dxbuild")

@@ -1,0 +1,165 @@
+"""One build's view of the files that it reads. Each is found and hashed once, and every answer is kept."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+
+from dxbuild.errors import DxbuildError, UsageError
+from dxbuild.files.inputs import File
+from dxbuild.files.lookup import Lookup
+from dxbuild.files.paths import fold
+from dxbuild.files.stamps import native, stamp
+
+MAX_FILE_BYTES = 256 << 20
+_UNUSABLE = File("", b"unusable")
+
+
+class TrackedFiles:
+    def __init__(self, root: str) -> None:
+        if root.encode(errors="replace").decode() != root:
+            raise UsageError(f"the name of the folder {root!a} is not UTF-8", remedy="rename it")
+        self.root = root
+        self.folders = Lookup(root)
+        self.known: dict[str, tuple[int, bytes]] = {}  # the digests of earlier builds, with their stamps
+        self.learnt: dict[str, tuple[int, bytes]] = {}  # what is to be added to `known`
+        self.generated: dict[str, bytes] = {}  # files that plugins made, by path; they may not be written yet
+        self.out = ""  # the folder that this build writes
+        self.passed_over: set[str] = set()  # by globs
+        self._seen: dict[str, File | None] = {}
+        self._by_base: dict[str, set[str]] = {}
+        self._spellings: dict[str, str | None] = {}
+        self._probed: dict[str, int] = {}
+        self._globs: dict[str, list[str]] = {}
+
+    def look(self, name: str) -> File | None:
+        """Return the identity and digest of the file `name`, or None if there is none."""
+        if name not in self._seen:
+            self._keep(name, self._look(name))
+        return self._seen[name]
+
+    def read(self, name: str) -> File | None:
+        """Return the file as it is now, with its bytes."""
+        try:
+            path = self._find(name)
+            file = self._read(name, path) if path else None
+        except DxbuildError:
+            if name not in self._seen:
+                self._keep(name, _UNUSABLE)  # so that a watcher sees it mended
+            raise
+        if name not in self._seen:
+            self._keep(name, file and File(file.identity, file.digest))
+        return file
+
+    def exists(self, path: str) -> bool:
+        """Look for a file by its exact path, such as the compiler's. A change to it ends `listings_hold`."""
+        self._probed[path] = self.folders.note(path)[0]
+        return os.path.isfile(path)
+
+    def names(self) -> set[str]:
+        """Return every name that has been looked up."""
+        return set(self._seen)
+
+    def may_be_known(self, path: str) -> bool:
+        return fold(os.path.basename(path)) in self._by_base
+
+    def found(self) -> set[str]:
+        """Return the path of every file that an answer came from."""
+        probed = filter(os.path.isfile, self._probed)
+        return {file.identity for file in self._seen.values() if file and file.identity}.union(probed)
+
+    def spelling(self, name: str) -> str | None:
+        if name not in self._spellings:
+            self._spellings[name] = self._spell(name)
+        return self._spellings[name]
+
+    def glob(self, pattern: str) -> list[str]:
+        if pattern not in self._globs:
+            self._globs[pattern] = self.folders.glob(pattern, self.passed_over)
+        return self._globs[pattern]
+
+    def display(self, name: str) -> str:
+        """Return the name by which people know a file: tidy, and relative to the project if it is inside."""
+        file = self._seen.get(name)
+        if file and file.identity and (inside := self.folders.relative(file.identity)):
+            return inside
+        if file and file.identity and not os.path.exists(os.path.join(self.root, os.path.normpath(name))):
+            return file.identity.replace(os.sep, "/")
+        return os.path.normpath(name).replace(os.sep, "/")
+
+    def refresh(self, paths: Iterable[str] | None) -> set[str]:
+        """Look again at the names that `paths` may be (None: at all), and return those that changed."""
+        self.folders.forget()
+        bases = self._by_base if paths is None else {fold(os.path.basename(path)) for path in paths}
+        names = {name for base in bases for name in self._by_base.get(base, ())}
+        before = {name: self._seen.pop(name) for name in names}
+        return {name for name, file in before.items() if self.look(name) != file}
+
+    def listings_hold(self) -> bool:
+        """Say whether the manifest's globs and source names still give what they gave."""
+        if any(self.folders.note(path)[0] != noted for path, noted in self._probed.items()):
+            return False
+        try:
+            spelled = all(self._spell(name) == found for name, found in self._spellings.items())
+        except DxbuildError:
+            return False
+        return spelled and all(
+            self.folders.glob(glob, self.passed_over) == found for glob, found in self._globs.items()
+        )
+
+    def proof(self) -> dict[str, int] | None:
+        """Return stamps that hold only as long as every answer does, or None if there are none yet."""
+        folders = self.folders
+        if not folders.young and all(stamp(path) == noted for path, noted in folders.stamps.items()):
+            return folders.stamps
+        earlier, folders.stamps, folders.young = folders.stamps, {}, False
+        if self.refresh(None) or not self.listings_hold():
+            return None
+        if any(
+            folders.note(path)[0] != earlier[path] for path in list(earlier.keys() - folders.stamps.keys())
+        ):
+            return None
+        return None if folders.young else folders.stamps
+
+    def _keep(self, name: str, file: File | None) -> None:
+        self._seen[name] = file
+        for path in (name, file.identity) if file else (name,):
+            self._by_base.setdefault(fold(os.path.basename(path)), set()).add(name)
+
+    def _find(self, name: str) -> str | None:
+        if self.generated and (path := os.path.normpath(os.path.join(self.root, name))) in self.generated:
+            return path
+        return self.folders.find(name)
+
+    def _spell(self, name: str) -> str | None:
+        return self._find(name) and self.folders.spelling(name)
+
+    def _look(self, name: str) -> File | None:
+        try:
+            path = self._find(name)
+            if path is None:
+                return None
+            known = self.learnt.get(path) or self.known.get(path)
+            if known and known[0] == self.folders.note(path)[0] and path not in self.generated:
+                return File(path, known[1])
+            return File(path, self._read(name, path).digest)
+        except DxbuildError:
+            return _UNUSABLE
+
+    def _read(self, name: str, path: str) -> File:
+        if path in self.generated:
+            return File(path, hashlib.sha256(self.generated[path]).digest(), self.generated[path])
+        noted, aged = self.folders.note(path)
+        try:
+            with open(native(path), "rb") as stream:
+                if os.fstat(stream.fileno()).st_size > MAX_FILE_BYTES:
+                    raise DxbuildError(f"the file is larger than {MAX_FILE_BYTES >> 20} MB", file=name)
+                data = stream.read()
+        except OSError as error:
+            remedy = "check its permissions, and that no other program has it locked"
+            raise DxbuildError(
+                f"the file cannot be read: {error.strerror}", remedy=remedy, file=name
+            ) from None
+        digest = hashlib.sha256(data).digest()
+        if aged and self.known.get(path) != (noted, digest):
+            self.learnt[path] = noted, digest
+        return File(path, digest, data)

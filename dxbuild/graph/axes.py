@@ -1,0 +1,83 @@
+"""Work out each target's axes, and count its variants, without expanding them."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from dxbuild.graph.targets import TargetGraph, check_count
+from dxbuild.project.model import Target, Text
+
+Axes = Mapping[str, tuple[Text, ...]]
+
+
+class Shape(NamedTuple):
+    """Variants that have the same axes and inputs. A link has one shape for each choice of libraries."""
+
+    axes: Axes
+    inputs: tuple[tuple[str, tuple[str, ...]], ...]  # each library, with the names of its axes
+    whole: Axes  # `axes` before a choice of libraries narrowed them
+
+
+def find_shapes(targets: Mapping[str, Target], graph: TargetGraph) -> dict[str, list[Shape]]:
+    shapes: dict[str, list[Shape]] = {}
+    count = 0
+    for target in map(targets.__getitem__, graph.order):
+        shapes[target.name] = []
+        direct = [Shape(target.axes, (), target.axes)]
+        for shape in _of_link(target, graph, shapes) if target.kind == "link" else direct:
+            count += max(1, math.prod(map(len, shape.axes.values()))) * len(target.flags)
+            check_count(count, target)
+            shapes[target.name].append(shape)
+        _check_exclude(target, shapes[target.name])
+    return shapes
+
+
+def _of_link(link: Target, graph: TargetGraph, shapes: Mapping[str, list[Shape]]) -> Iterator[Shape]:
+    for chosen, libraries in graph.choices(link):
+        for picked in itertools.product(*(shapes[name] for name in libraries)):
+            whole, owners = dict(link.axes), dict.fromkeys(link.axes, link.name)
+            axes = whole | {axis: (value,) for axis, value in chosen.items()}
+            for name, shape in zip(libraries, picked, strict=True):
+                for axis, values in shape.whole.items():
+                    whole.setdefault(axis, values)
+                    wanted = (chosen[axis],) if axis in chosen else whole[axis]
+                    _check_agreement(link, axis, owners.setdefault(axis, name), wanted, name, values)
+                    offered = set(shape.axes[axis])
+                    axes[axis] = tuple(value for value in axes.get(axis, values) if value in offered)
+            inputs = tuple((name, tuple(shape.axes)) for name, shape in zip(libraries, picked, strict=True))
+            yield Shape(axes, inputs, whole)
+
+
+def _check_agreement(
+    link: Target, axis: str, owner: str, wanted: tuple[Text, ...], library: str, offered: tuple[Text, ...]
+) -> None:
+    """A link may pick some of a library's values. Libraries must agree, or variants would vanish."""
+    if set(wanted) <= set(offered) if owner == link.name else set(wanted) == set(offered):
+        return
+    raise link.place.at("libraries").error(
+        f"in link '{link.name}' the axis {axis} is {_listed(wanted)} for '{owner}' "
+        f"but {_listed(offered)} for '{library}'",
+        "axes of one name move together: rename one, or give the link `permutations` that all can serve",
+    )
+
+
+def _check_exclude(target: Target, shapes: list[Shape]) -> None:
+    place = target.place.at("exclude")
+    known: dict[str, dict[Text, None]] = {axis: dict.fromkeys(values) for axis, values in target.axes.items()}
+    for shape in shapes if target.exclude else ():
+        for axis, values in shape.whole.items():
+            known.setdefault(axis, {}).update(dict.fromkeys(values))
+    for rule in target.exclude:
+        if not rule:
+            raise place.error("an empty table in `exclude` would exclude every variant", "remove it")
+        for axis, values in rule.items():
+            if axis not in known:
+                raise place.unknown("axis", axis, list(known), f" in the exclude of '{target.name}'")
+            if absent := tuple(value for value in values if value not in known[axis]):
+                remedy = f"its values are {_listed(tuple(known[axis]))}"
+                raise place.at(axis).error(f"the axis {axis} is never {_listed(absent)}", remedy)
+
+
+def _listed(values: tuple[Text, ...]) -> str:
+    return ", ".join("false" if value is None else value or '""' for value in values)

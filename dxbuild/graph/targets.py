@@ -1,0 +1,124 @@
+"""The graph of targets: which libraries a link takes and in what order, and which targets come first."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from dxbuild.project.locations import Location
+from dxbuild.project.model import Target, Text
+
+if TYPE_CHECKING:
+    import networkx
+
+MAX_VARIANTS = 1_000_000
+_FIELD = re.compile(r"\{([^{}]*)\}")
+
+# The values of the axes that a link's library names mention, and the targets that those names then mean.
+Choice = tuple[dict[str, Text], list[str]]
+
+
+def check_count(count: int, target: Target) -> None:
+    if count > MAX_VARIANTS:
+        raise target.place.at("permutations").error(
+            f"with '{target.name}' there are at least {count:,} variants; the limit is {MAX_VARIANTS:,}",
+            "remove an axis, or split the project; the count is taken before `exclude`",
+        )
+
+
+class TargetGraph:
+    def __init__(self, targets: Mapping[str, Target]) -> None:
+        self._targets = targets
+        self._groups: dict[str, list[str]] = {}
+        for target in targets.values():
+            self._groups.setdefault(target.group, []).append(target.name)
+        self._choices = {name: list(self._choose(t)) for name, t in targets.items() if t.libraries}
+        self.needs = {name: self._needs(target) for name, target in targets.items()}
+        self.order = sorted(targets, key=lambda name: bool(self.needs[name]))
+        self._deps: networkx.DiGraph[str] | None = None
+        # Importing networkx takes as long as ten compiles, so a graph with no path of two edges does without.
+        if any(self.needs[need] for needs in self.needs.values() for need in needs):
+            self._sort()
+
+    def choices(self, link: Target) -> Iterator[Choice]:
+        """Yield what `link` takes. The order is that of `libraries`, each followed by its deps."""
+        for values, listed in self._choices[link.name]:
+            yield values, list(dict.fromkeys(itertools.chain.from_iterable(map(self._with_deps, listed))))
+
+    def _with_deps(self, library: str) -> Iterable[str]:
+        if self._deps is None:
+            return [library]
+        import networkx
+
+        return networkx.dfs_preorder_nodes(self._deps, library)
+
+    def _sort(self) -> None:
+        import networkx
+
+        graph: networkx.DiGraph[str] = networkx.DiGraph(self.needs)
+        try:
+            self.order = list(networkx.topological_sort(graph.reverse(copy=False)))
+        except networkx.NetworkXUnfeasible:
+            cycle = [edge[0] for edge in networkx.find_cycle(graph)]
+            first = self._targets[cycle[0]]
+            raise _place_of_libraries(first).error(
+                f"dependency cycle: {' -> '.join([*cycle, cycle[0]])}",
+                "remove one of these; libraries that call each other need only be in the same link",
+            ) from None
+        # A linked library already holds its inputs, so only a library's deps are followed.
+        deps = {name: self.needs[name] if t.kind == "library" else [] for name, t in self._targets.items()}
+        self._deps = networkx.DiGraph(deps)
+
+    def _needs(self, target: Target) -> list[str]:
+        needs = [name for _, listed in self._choices.get(target.name, ()) for name in listed]
+        if target.rootsig:
+            if (named := self._targets.get(target.rootsig)) is None or named.kind != "rootsig":
+                known = [name for name, other in self._targets.items() if other.kind == "rootsig"]
+                raise target.place.at("rootsig").unknown("rootsig target", target.rootsig, known)
+            needs.append(target.rootsig)
+        return list(dict.fromkeys(needs))
+
+    def _choose(self, target: Target) -> Iterator[Choice]:
+        place = _place_of_libraries(target)
+        written = " ".join(target.libraries) if target.kind == "link" else ""
+        axes = list(dict.fromkeys(_FIELD.findall(written)))
+        for axis in axes:
+            if axis not in target.axes:
+                raise place.unknown("axis", axis, list(target.axes), f" in the libraries of '{target.name}'")
+        check_count(math.prod(len(target.axes[axis]) for axis in axes), target)
+        for combination in itertools.product(*(target.axes[axis] for axis in axes)):
+            values = dict(zip(axes, combination, strict=True))
+            if any(excludes(rule, values) for rule in target.exclude):
+                continue
+            listed = []
+            for template in target.libraries:
+                # An axis that is not defined leaves out the library that it would name.
+                if not axes or all(values[axis] is not None for axis in _FIELD.findall(template)):
+                    listed += self._libraries(_filled(template, values), place.at(template))
+            yield values, listed
+
+    def _libraries(self, name: str, place: Location) -> list[str]:
+        found = [name] if name in self._targets else self._groups.get(name)
+        if not found:
+            known = [name for name, target in self._targets.items() if target.kind in ("library", "link")]
+            raise place.unknown("library", name, known)
+        for target in map(self._targets.__getitem__, found):
+            if not target.profile.startswith("lib_") or "dxil" not in target.flags:
+                raise place.error(
+                    f"'{name}' cannot be linked: it is not a DXIL library",
+                    "name a [library], or a [link] with a lib_ profile",
+                )
+        return found
+
+
+def excludes(rule: Mapping[str, tuple[Text, ...]], values: Mapping[str, Text]) -> bool:
+    return all(axis in values and values[axis] in named for axis, named in rule.items())
+
+
+def _filled(template: str, values: Mapping[str, Text]) -> str:
+    return _FIELD.sub(lambda found: values.get(found[1], found[0]) or "", template)
+
+
+def _place_of_libraries(target: Target) -> Location:
+    return target.place.at("libraries" if target.kind == "link" else "deps")

@@ -1,0 +1,60 @@
+"""Follow #include lines without a compiler, to work out the include folders that some sources need."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+from dxbuild.files.names import tidy
+from dxbuild.importers.files import Tree
+
+_COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|//.*|/\*[\s\S]*?(?:\*/|\Z)')
+_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)', re.M)
+
+
+class Includes:
+    def __init__(self, tree: Tree, sources: Iterable[str]) -> None:
+        self.folders: list[str] = []
+        self._tree = tree
+        self._texts: dict[str, str] = {}
+        self._included: dict[str, list[str]] = {}
+        for source in sources:
+            self.reached_from(source)
+
+    def text(self, name: str) -> str:
+        """Return a file without its comments."""
+        if name not in self._texts:
+            data = file.data if (file := self._tree.read(name)) else b""
+            text = data.decode("utf-16" if data[:2] == b"\xff\xfe" else "utf-8-sig", "replace")
+            self._texts[name] = _COMMENT.sub(lambda found: found[1] or " ", text)
+        return self._texts[name]
+
+    def reached_from(self, source: str) -> list[str]:
+        """Return `source` and all that it may include."""
+        order, seen = [source], {source}
+        for name in order:
+            if name not in self._included:
+                starts = [posixpath.dirname(name), posixpath.dirname(source)]
+                found = (self._find(tidy(path), starts) for path in _INCLUDE.findall(self.text(name)))
+                self._included[name] = list(dict.fromkeys(filter(None, found)))
+            order += [new for new in self._included[name] if new not in seen]
+            seen.update(self._included[name])
+        return order
+
+    def _find(self, path: str, starts: list[str]) -> str | None:
+        for folder in (*starts, *self.folders):
+            if name := self._tree.spelling(posixpath.normpath(posixpath.join(folder, path))):
+                return name
+        alike = self._by_name.get(posixpath.basename(path).lower(), ())
+        fitting = [name for name in alike if f"/{name}".lower().endswith(f"/{path}".lower())]
+        if len(fitting) != 1:
+            return None  # a C++ header under #ifdef, or one that only the user can choose
+        self.folders.append(tidy(fitting[0][: -len(path)]))
+        return fitting[0]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name in self._tree.glob("**"):
+            found.setdefault(posixpath.basename(name).lower(), []).append(name)
+        return found

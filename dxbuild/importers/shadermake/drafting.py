@@ -1,0 +1,99 @@
+"""Turn a ShaderMake config into a manifest's targets, folding its permutations back into axes."""
+
+import math
+import posixpath
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from dxbuild.importers.draft import Draft, Item, as_value
+from dxbuild.importers.files import Tree
+from dxbuild.importers.includes import Includes
+from dxbuild.importers.shadermake.compiles import Compile, Config
+from dxbuild.importers.shadermake.names import array_name
+
+
+def from_shadermake(config: Config, tree: Tree) -> Draft:
+    given, compiles = config.given, config.compiles()
+    draft = Draft(f"Imported from {config.file} by `dxbuild init`.")
+    draft.header = {
+        "output": f"{{path}}{config.extension}.h" if config.format == "dxil" else "{path}.{format}.h"
+    }
+    guessed = [] if "include" in given else Includes(tree, {own.source: None for own in compiles}).folders
+    for shader in _grouped(compiles, lambda own: own.name):
+        varied = [macro for macro, values in _values(shader).items() if len(values) > 1]
+        parts = list(_products(shader))
+        for part in parts:
+            draft.items.append(_item(config, part, varied, guessed, shares_name=len(parts) > 1))
+    _add_notes(draft, config, compiles, guessed)
+    return draft
+
+
+def _grouped(compiles: Iterable[Compile], key: Callable[[Compile], object]) -> list[list[Compile]]:
+    groups: dict[object, list[Compile]] = {}
+    for own in compiles:
+        groups.setdefault(key(own), []).append(own)
+    return list(groups.values())
+
+
+def _values(compiles: list[Compile]) -> dict[str, list[str | None]]:
+    names = {macro: None for own in compiles for macro in own.defines}
+    return {macro: list({own.defines.get(macro): None for own in compiles}) for macro in names}
+
+
+def _products(compiles: list[Compile]) -> Iterator[list[Compile]]:
+    """Split one shader's permutations into as few full products of axes as its lines suggest."""
+
+    def is_product(part: list[Compile]) -> bool:
+        distinct = {frozenset(own.defines.items()) for own in part}
+        return math.prod(map(len, _values(part).values())) == len(distinct)
+
+    for alike in _grouped(compiles, lambda own: (own.source, own.profile, own.entry, own.include, own.flags)):
+        for line in [alike] if is_product(alike) else _grouped(alike, lambda own: own.line.number):
+            yield from [line] if is_product(line) else ([own] for own in line)
+
+
+def _item(
+    config: Config, part: list[Compile], varied: list[str], guessed: list[str], shares_name: bool
+) -> Item:
+    first, values, given = part[0], _values(part), config.given
+    settings: dict[str, Any] = {
+        "profile": first.profile,
+        "entry": first.entry,
+        "include": [*first.include, *guessed],
+        "defines": {macro: as_value(text) for macro, text in first.defines.items() if macro not in varied},
+        "flags": list(first.flags[first.flags[0] == "-O3" :]),
+        "register_shifts": config.shifts,
+        "formats": ["spirv"] if config.format == "spirv" else [],
+    }
+    if shares_name or config.extension != ".dxil":
+        settings["output"] = f"{first.name if shares_name else '{name}'}{{variant}}{config.extension}"
+    header = "header" in given or "headerBlob" in given
+    if header and not varied:
+        whole = posixpath.basename(first.name) == posixpath.splitext(posixpath.basename(first.source))[0]
+        plain = whole and first.name.replace("/", "").isidentifier()
+        settings["variable"] = "g_{stem}_{format}" if plain else array_name(first.name, config.format)
+    axes = {macro: list(map(as_value, values[macro])) for macro in varied if macro in values}
+    keys = {"permutations": axes} if axes else {}
+    return Item(first.name, first.source, {"release": settings}, keys=keys, header=header)
+
+
+def _add_notes(draft: Draft, config: Config, compiles: list[Compile], guessed: list[str]) -> None:
+    given, other = config.given, "compilerOptions" + ("DXIL" if config.format == "spirv" else "SPIRV")
+    if guessed:
+        draft.note("no -I was given, so these include folders were inferred", *guessed)
+    if not any(name in given for name in ("define", "include", "platform")):
+        draft.note("ShaderMake's defaults were taken: if your build passes it -D or -m, pass them here too")
+    if any(own.key for own in compiles):
+        names = f"NAME.AXIS-VALUE{config.extension}"
+        draft.note(f"permutations are now files named {names}; `dxbuild-shadermake` keeps hashes and blobs")
+    if config.format == "spirv" and config.extension != ".spirv" and any(item.header for item in draft.items):
+        draft.note(f"headers now end in .spirv.h, not {config.extension}.h")
+    if "PDB" in given:
+        draft.note("PDBs are written in the config's output folder, not in folders named PDB")
+    for own in compiles:
+        if other in own.line.given:
+            draft.note(f"--{other} is for the other platform, and is left out", f"line {own.line.number}")
+    for number, condition in config.remarks.conditions:
+        draft.note("these conditions were settled by the -D options", f"line {number}: {condition}")
+    for number, warning in config.remarks.warnings:
+        draft.note(warning, f"line {number}")

@@ -1,0 +1,1 @@
+"""Find what would make a link wrong, before it is made."""

@@ -1,0 +1,181 @@
+"""Find code that DXC's linker would crash on, or link into something else without a word."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from dxbuild.diagnostics import Diagnostic
+from dxbuild.link.checks.declarations import TWIN_BUFFERS
+from dxbuild.link.model.flags import Options
+from dxbuild.link.model.library import ShaderFlag
+from dxbuild.link.model.mangling import bare_name
+from dxbuild.link.model.profiles import OFFLINE, Profile
+from dxbuild.link.model.program import Input, Program, Symbol, refusal
+
+_HANDLES_CHANGED = 6  # shader model 6.6 annotates each resource handle
+
+
+def hazards(program: Program, profile: Profile) -> Iterator[Diagnostic]:
+    yield from _hull_shaders(program, profile)
+    yield from _old_resource_arrays(program, profile)
+    yield from _mixed_16_bit_modes(program, profile)
+    yield from _lost_initialisers(program, profile)
+    yield from _repeated_variables(program)
+
+
+def losses(program: Program, profile: Profile, options: Options) -> Iterator[Diagnostic]:
+    """Warn of what the libraries no longer hold where the linker looks, though the code is right."""
+    if not profile.is_library and program.roots and "Qstrip_rootsignature" not in options:
+        library, name = program.roots[0]
+        if not library.unit.has_statistics and library.unit.minor < 7:
+            message = f"if '{name}' has a [RootSignature], it was stripped from {library} with its reflection"
+            remedy = "compile that library without -Qstrip_reflect, or as lib_6_7 or later"
+            yield Diagnostic("warning", message, library.source, remedy=remedy)
+    if "Qstrip_reflect" in options:
+        return
+    for name, ((library, resource), *_) in program.resources().items():
+        unit = library.unit
+        # From 6.6 a resource is a bare handle, and an older library has no place for its type.
+        is_handle = _HANDLES_CHANGED <= unit.minor < OFFLINE and not resource.symbol.endswith("_legacy")
+        if is_handle and profile.is_library and profile.minor < _HANDLES_CHANGED:
+            remedy = f"compile that library as {profile}, or link to lib_6_6"
+        elif unit.shapes.members(name) is None and unit.has_statistics:
+            remedy = TWIN_BUFFERS
+        elif unit.shapes.members(name) is None or not unit.shapes.reach_the_linker:
+            remedy = "compile that library with -Qkeep_reflect_in_dxil, or give the link -Qstrip_reflect"
+        else:
+            continue
+        if unit.shapes.members(name) != ():
+            message = f"the linked reflection will lack the members of '{name}', which comes from {library}"
+            yield Diagnostic("warning", message, library.source, remedy=remedy)
+
+
+def _hull_shaders(program: Program, profile: Profile) -> Iterator[Diagnostic]:
+    for symbol in program.reached if profile.is_library else ():
+        entry = symbol.input.unit.entries.get(symbol.name)
+        if entry and entry.stage == "hull":
+            yield refusal(
+                f"DXC crashes when it links a hull shader into a library: '{symbol}' in {symbol.input}",
+                symbol.input,
+                "leave it out of `exports`, and give it a link of its own with a profile such as hs_6_6",
+            )
+
+
+def _old_resource_arrays(program: Program, profile: Profile) -> Iterator[Diagnostic]:
+    for library, name in program.variables() if profile.minor >= _HANDLES_CHANGED else ():
+        resource = library.unit.resources.get(name)
+        if resource and library.unit.minor < _HANDLES_CHANGED and library.unit.symbols.variables[name].array:
+            yield refusal(
+                f"DXC crashes when it links the resource array '{resource.name}' "
+                f"from lib_6_{library.unit.minor} to {profile}",
+                library,
+                f"compile {library} as lib_6_6 or later, or link to shader model 6.5 or earlier",
+            )
+
+
+def _mixed_16_bit_modes(program: Program, profile: Profile) -> Iterator[Diagnostic]:
+    """A shader takes its entry point's mode, and a library that of any one of its inputs."""
+    deciding = program.contributors if profile.is_library else [root.input for root in program.roots]
+    users = {s.input: s for s in reversed(program.reached) if s.function.has_16_bit_values}
+    for library, user in users.items():
+        if other := next((other for other in deciding if _is_native(other) != _is_native(library)), None):
+            native, plain = (library, other) if _is_native(library) else (other, library)
+            yield refusal(
+                f"'{user}' in {library} has 16-bit values, whose meaning this link would change",
+                library,
+                "give -enable-16bit-types to both libraries or to neither",
+                [f"{native} was compiled with -enable-16bit-types", f"{plain} was compiled without it"],
+            )
+
+
+def _is_native(library: Input) -> bool:
+    return ShaderFlag.NATIVE_16_BIT in library.unit.flags
+
+
+def _lost_initialisers(program: Program, profile: Profile) -> Iterator[Diagnostic]:
+    """An entry point initialises its own library's statics. Only a link to a shader adds the others."""
+    written = {
+        (initialiser.input, name): initialiser
+        for initialiser in program.initialisers
+        for symbol in program.closure([initialiser])
+        for name in symbol.function.may_write
+        if _is_static(symbol.input, name)
+    }
+    for entry in program.roots if written else ():
+        if entry.name not in entry.input.unit.entries:
+            continue
+        called = program.closure([entry])
+        readers = {(symbol.input, name): symbol for symbol in called for name in symbol.function.uses}
+        for (library, name), initialiser in written.items():
+            if (library, name) not in readers or initialiser in called:
+                continue
+            if name in entry.function.may_write if library is entry.input else not profile.is_library:
+                continue
+            yield _lost_initialiser(entry, readers[library, name], name)
+
+
+def _lost_initialiser(entry: Symbol, reader: Symbol, name: str) -> Diagnostic:
+    return refusal(
+        f"the static '{_variable_name(name)}' would never get its value in '{bare_name(entry.name)}'",
+        reader.input,
+        "compute the value in a function, or give the static a constant initialiser",
+        [
+            f"{reader.input} initialises it at run time, and {reader} uses it",
+            f"a link to a library does not make {entry}, in {entry.input}, run that initialiser",
+        ],
+    )
+
+
+def _is_static(library: Input, name: str) -> bool:
+    variable = library.unit.symbols.variables[name]
+    return variable.static and not variable.constant
+
+
+def _variable_name(symbol: str) -> str:
+    """The optimiser splits a vector or a struct into `name.0`, `name.1`; the linker prefixes a library."""
+    return bare_name(next((part for part in symbol.split(".")[::-1] if not part[:1].isdigit()), symbol))
+
+
+def _repeated_variables(program: Program) -> Iterator[Diagnostic]:
+    shared: dict[str, dict[Input, Symbol]] = {}
+    statics: dict[str, dict[Input, Symbol]] = {}
+    for symbol in program.reached:
+        library = symbol.input
+        for name in symbol.function.uses:
+            variable = library.unit.symbols.variables[name]
+            if not variable.static and name not in library.unit.resources:
+                shared.setdefault(name if not variable.groupshared else _variable_name(name), {})[library] = (
+                    symbol
+                )
+            elif _is_static(library, name) and "?" not in name:  # a function's own static is mangled
+                statics.setdefault(_variable_name(name), {}).setdefault(library, symbol)
+    for name, users in shared.items():
+        if len(users) > 1:
+            yield _repeated(f"DXC cannot share the groupshared '{bare_name(name)}' between libraries", users)
+    changed = {
+        _variable_name(name)
+        for symbol in program.reached
+        for name in symbol.function.may_write
+        if not _is_initialised(symbol, name)
+    }
+    for name, users in statics.items():
+        if len(users) > 1 and name in changed:
+            problem = _repeated(f"each library has its own copy of the static '{name}'", users)
+            yield msgspec.structs.replace(problem, severity="warning")
+
+
+def _is_initialised(symbol: Symbol, name: str) -> bool:
+    """Tell whether the write is an initialiser's, which entry points carry inline."""
+    symbols = symbol.input.unit.symbols
+    return (symbol.is_initialiser or symbol.name in symbol.input.unit.entries) and any(
+        name in symbols.functions[initialiser].may_write for initialiser in symbols.initialisers
+    )
+
+
+def _repeated(message: str, users: dict[Input, Symbol]) -> Diagnostic:
+    return refusal(
+        message,
+        list(users)[1],
+        "keep the variable in one library and export functions that read and write it, or rename one",
+        [f"{symbol}, in {library}, uses it" for library, symbol in users.items()],
+    )

@@ -1,0 +1,1 @@
+"""Export maps: what a library keeps, and under which names."""

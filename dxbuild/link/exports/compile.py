@@ -1,0 +1,48 @@
+"""Apply an export map to a library as it compiles."""
+
+from collections.abc import Callable, Sequence
+
+from dxbuild.container import Container, DigestState, digest_state, sign
+from dxbuild.diagnostics import Diagnostic
+from dxbuild.dxc.library import Outcome
+from dxbuild.errors import ContainerError
+from dxbuild.link.exports import subobjects
+from dxbuild.link.exports.choose import choose_exports
+from dxbuild.link.model.library import read_unit
+from dxbuild.link.model.mangling import bare_name
+from dxbuild.link.request import ExportMap
+
+
+def compile_with_exports(
+    compile: Callable[[Sequence[str]], Outcome], exports: ExportMap
+) -> tuple[Outcome, list[Diagnostic]]:
+    """Compile once to learn the symbols and, unless the map keeps them all, again to export the chosen ones.
+
+    `compile` takes extra arguments. If the map is at fault, the outcome has failed with an empty log.
+    """
+    outcome = compile(())
+    if not outcome.ok:
+        return outcome, []
+    try:
+        unit = read_unit(outcome.data)
+    except ContainerError:
+        problem = Diagnostic(
+            "error", "`exports` needs a DXIL library", remedy="use a profile such as lib_6_6"
+        )
+        return Outcome(False, b"", ""), [problem]
+    functions = unit.exportable
+    declared = {subobject.name: subobject for subobject in unit.subobjects}
+    chosen = choose_exports(exports, functions, declared)
+    kept, problems = subobjects.follow(declared, functions, chosen)
+    if chosen.problems or problems:
+        return Outcome(False, b"", ""), chosen.problems or problems
+    if chosen.functions != {symbol: [bare_name(symbol)] for symbol in functions}:
+        # Otherwise DXC also exports a graphics or compute entry point as an ordinary function.
+        only_entries = all(functions[symbol] for symbol in chosen.functions)
+        outcome = compile([*chosen.arguments(), *(["-export-shaders-only"] if only_entries else [])])
+    if outcome.ok:
+        container = Container.parse(outcome.data)
+        subobjects.store(container, kept)
+        signed = digest_state(outcome.data) is DigestState.SIGNED
+        outcome = outcome._replace(data=sign(container.to_bytes()) if signed else container.to_bytes())
+    return outcome, []

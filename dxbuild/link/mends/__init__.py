@@ -1,0 +1,1 @@
+"""Repair what DXC's linker gets wrong."""

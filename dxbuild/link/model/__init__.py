@@ -1,0 +1,1 @@
+"""What a library says, read into values."""

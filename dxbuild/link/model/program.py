@@ -1,0 +1,127 @@
+"""Work out which functions a link takes from which library, as DXC's linker will."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from dxbuild.diagnostics import Diagnostic
+from dxbuild.ir.symbols import Function
+from dxbuild.link.model.library import ParsedLibrary, Resource
+from dxbuild.link.model.mangling import signature
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """A library in one link."""
+
+    name: str
+    source: str | None
+    unit: ParsedLibrary
+
+    def __str__(self) -> str:
+        return f"library '{self.name}'" + (f" ({self.source})" if self.source else "")
+
+
+def refusal(message: str, place: Input | None, remedy: str, lines: Iterable[str] = ()) -> Diagnostic:
+    detail = "\n".join(f"  {line}" for line in lines)
+    return Diagnostic("error", message, place.source if place else None, detail=detail, remedy=remedy)
+
+
+class Symbol(NamedTuple):
+    """A function with the library that defines it: private ones of different libraries may share a name."""
+
+    input: Input
+    name: str
+
+    @property
+    def function(self) -> Function:
+        return self.input.unit.symbols.functions[self.name]
+
+    @property
+    def is_initialiser(self) -> bool:
+        return self.name in self.input.unit.symbols.initialisers
+
+    def __str__(self) -> str:
+        return "the initialiser of its statics" if self.is_initialiser else signature(self.name)
+
+
+@dataclass
+class Program:
+    inputs: Sequence[Input]
+    definitions: dict[str, Symbol] = field(init=False)  # the first of each exported name
+    roots: list[Symbol] = field(default_factory=list)
+    reached: dict[Symbol, Symbol | None] = field(default_factory=dict)  # each with its first caller
+    initialisers: list[Symbol] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.definitions = {}
+        for library in self.inputs:
+            for name in library.unit.exported:
+                self.definitions.setdefault(name, Symbol(library, name))
+
+    def take(self, roots: Iterable[Symbol]) -> None:
+        """Take `roots`, all that they call, and each initialiser that shares a variable with those."""
+        self.roots = list(roots)
+        called = self.closure(self.roots)
+        used = {(s.input, name) for s in called if not s.is_initialiser for name in s.function.uses}
+        self.initialisers = [
+            symbol
+            for library in self.inputs
+            for symbol in (Symbol(library, name) for name in library.unit.symbols.initialisers)
+            if symbol in called or any((library, name) in used for name in symbol.function.uses)
+        ]
+        self.reached = called
+        for symbol, caller in self.closure(self.initialisers).items():
+            self.reached.setdefault(symbol, caller)
+
+    def closure(self, roots: Iterable[Symbol]) -> dict[Symbol, Symbol | None]:
+        """Return what `roots` reach, each with its caller on a shortest chain."""
+        callers: dict[Symbol, Symbol | None] = dict.fromkeys(roots)
+        queue = deque(callers)
+        while queue:
+            caller = queue.popleft()
+            for name in caller.function.calls:
+                callee = self.callee(caller, name)
+                if callee and callee not in callers:
+                    callers[callee] = caller
+                    queue.append(callee)
+        return callers
+
+    def callee(self, caller: Symbol, name: str) -> Symbol | None:
+        own = name in caller.input.unit.symbols.functions
+        return Symbol(caller.input, name) if own else self.definitions.get(name)
+
+    def calls(self) -> Iterator[tuple[Symbol, str, Symbol | None]]:
+        """Yield the caller, name and definition of each call that leaves its library."""
+        for caller in self.reached:
+            for name in caller.function.calls:
+                if name not in caller.input.unit.symbols.functions:
+                    yield caller, name, self.definitions.get(name)
+
+    def chain(self, symbol: Symbol) -> list[Symbol]:
+        """Return the calls that lead from a root to `symbol`."""
+        chain = [symbol]
+        while caller := self.reached[chain[-1]]:
+            chain.append(caller)
+        return chain[::-1]
+
+    @property
+    def contributors(self) -> list[Input]:
+        return list(dict.fromkeys(symbol.input for symbol in self.reached))
+
+    def variables(self) -> dict[tuple[Input, str], Symbol]:
+        """Return the variables in use, each with its first user."""
+        users: dict[tuple[Input, str], Symbol] = {}
+        for symbol in self.reached:
+            for name in symbol.function.uses:
+                users.setdefault((symbol.input, name), symbol)
+        return users
+
+    def resources(self) -> dict[str, list[tuple[Input, Resource]]]:
+        """Return each library's declaration of the resources in use, by name."""
+        declared: dict[str, list[tuple[Input, Resource]]] = {}
+        for library, name in self.variables():
+            if resource := library.unit.resources.get(name):
+                declared.setdefault(resource.name, []).append((library, resource))
+        return declared

@@ -1,0 +1,69 @@
+"""Find the line of a key in a TOML file, for messages. `tomllib` keeps no positions."""
+
+import re
+import tomllib
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from dxbuild.errors import ManifestError, did_you_mean
+
+_KEY = r"""(?:[\w-]+|"[^"]*"|'[^']*')(?:\s*\.\s*(?:[\w-]+|"[^"]*"|'[^']*'))*"""
+_HEAD = re.compile(rf"\s*(?:\[+\s*(?P<table>{_KEY})\s*\]+\s*(?:#.*)?$|(?P<key>{_KEY})\s*=)")
+
+
+class Location(NamedTuple):
+    """A path of keys, which may end in a value, within a file. The line is sought only for an error."""
+
+    file: str | None = None
+    text: str = ""
+    keys: tuple[str, ...] = ()
+
+    def at(self, *keys: str) -> "Location":
+        return Location(self.file, self.text, self.keys + keys)
+
+    def error(self, message: str, remedy: str | None = None) -> ManifestError:
+        line, column = self._position()
+        return ManifestError(message, remedy=remedy, file=self.file, line=line, column=column)
+
+    def unknown(self, what: str, name: str, known: list[str], context: str = "") -> ManifestError:
+        known = list(dict.fromkeys(known))
+        choices = f"the choices are {', '.join(known)}" if 0 < len(known) <= 24 else None
+        return self.at(name).error(f"unknown {what} '{name}'{context}", did_you_mean(name, known) or choices)
+
+    def _position(self) -> tuple[int | None, int | None]:
+        lines = self.text.split("\n")
+        table: tuple[str, ...] = ()
+        depth, row, column = 0, -1, 0
+        for number, line in enumerate(lines):
+            if head := _HEAD.match(line):
+                table = _split(head["table"]) if head["table"] else table
+                path = table + _split(head["key"] or "")
+                shared = min(len(path), len(self.keys))
+                if shared > depth and path[:shared] == self.keys[:shared]:
+                    depth, row, column = shared, number, len(line) - len(line.lstrip())
+        if row < 0:
+            return None, None
+        for word in self.keys[depth:]:
+            row, column = _find(word, lines, row, column)
+        return row + 1, column + 1
+
+
+def _find(word: str, lines: list[str], row: int, column: int) -> tuple[int, int]:
+    """Seek `word` in the value that starts at `row`, which may run over several lines."""
+    pattern = re.compile(rf"(?<![\w-]){re.escape(word)}(?![\w-])")
+    for number in range(row, len(lines)):
+        if number > row and _HEAD.match(lines[number]):
+            break
+        if found := pattern.search(lines[number], column if number == row else 0):
+            return number, found.start()
+    return row, column
+
+
+def _split(dotted: str) -> tuple[str, ...]:
+    keys: list[str] = []
+    with suppress(tomllib.TOMLDecodeError):
+        value: Any = tomllib.loads(f"{dotted} = 0") if dotted else 0
+        while value:
+            ((key, value),) = value.items()
+            keys.append(key)
+    return tuple(keys)

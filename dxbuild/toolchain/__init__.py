@@ -1,0 +1,1 @@
+"""Find, check and install a DXC library."""

@@ -1,0 +1,162 @@
+"""Choose the compiler: go through the candidates in order, and check each by content and by trying it."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from dxbuild.cache.sqlite import LocalStore
+from dxbuild.dxc.probe import Abilities
+from dxbuild.errors import ToolchainError
+from dxbuild.files.paths import cache_folder
+from dxbuild.files.tracked import TrackedFiles
+from dxbuild.toolchain import find
+from dxbuild.workers import protocol
+from dxbuild.workers.pool import Pool
+
+HOW_TO_GET_ONE = (
+    "run `dxbuild toolchain install`, or reinstall dxbuild with its extra (pip install '.[dxc]' in its "
+    "checkout), or set DXBUILD_DXC to a DXC library"
+)
+_EXTRA = "the dxc extra"
+_OLD = ("1.5", "1.6", "1.7", "1.8")
+
+
+class Requirement(NamedTuple):
+    """What the user asked for."""
+
+    named: str | None = None  # on the command line
+    path: str | None = None  # in the manifest
+    version: str | None = None
+
+
+class Toolchain(NamedTuple):
+    library: str
+    origin: str
+    validator: str | None
+    abilities: Abilities
+    release: str | None  # Microsoft's name for it, which a Linux build does not report itself
+    digest: str  # of the compiler and the validator
+
+    @property
+    def name(self) -> str:
+        return self.release or self.abilities.version
+
+    @property
+    def identity(self) -> str:
+        return f"{self.name} {self.digest[:32]}"
+
+    def is_version(self, version: str) -> bool:
+        wanted = version.removeprefix("v") + "."
+        return any(f"{known}.".startswith(wanted) for known in (self.release, self.abilities.version))
+
+
+class Installation(NamedTuple):
+    origin: str
+    library: str
+    toolchain: Toolchain | None = None
+    objection: str | None = None
+    binding: bool = False  # the user named it, so nothing else may stand in for it
+
+
+def installs_folder() -> str:
+    return os.path.join(cache_folder(), "toolchains")
+
+
+def choose(wish: Requirement, files: TrackedFiles, store: LocalStore) -> Toolchain:
+    passed_over = []
+    for candidate in candidates(wish, files, store):
+        if candidate.toolchain and not candidate.objection:
+            return candidate.toolchain
+        passed_over.append(f"'{candidate.library}' (from {candidate.origin}) {candidate.objection}")
+        if candidate.binding:
+            raise ToolchainError(
+                f"the compiler {passed_over[-1]}", remedy=f"mend or remove {candidate.origin}"
+            )
+    wanted = f"DXC {wish.version}" if wish.version else "DXC library"
+    remedy = (
+        HOW_TO_GET_ONE.replace("install`", f"install {wish.version}`") if wish.version else HOW_TO_GET_ONE
+    )
+    raise ToolchainError("\n  ".join([f"no {wanted} was found", *passed_over]), remedy=remedy)
+
+
+def candidates(wish: Requirement, files: TrackedFiles, store: LocalStore) -> Iterator[Installation]:
+    named = {"--dxc": wish.named, "DXBUILD_DXC": os.environ.get("DXBUILD_DXC")}
+    named["the manifest's toolchain.path"] = wish.path and os.path.join(files.root, wish.path)
+    for origin, written in named.items():
+        if written:
+            path = os.path.abspath(os.path.expanduser(written))
+            if library := find.library_at(path, files.exists):
+                yield _examine(library, origin, wish, files, store)._replace(binding=True)
+            else:
+                objection = f"has no {find.COMPILER}" if os.path.exists(path) else "does not exist"
+                yield Installation(origin, path, None, objection, binding=True)
+    for folder in sys.path:
+        if folder.endswith("-packages"):
+            files.folders.note(folder)  # installing the extra or a plugin changes it
+    if (extra := find.extra_library()) and files.exists(extra):
+        yield _examine(extra, _EXTRA, wish, files, store)
+    for library, origin in find.installs(installs_folder(), files.exists, files.glob):
+        yield _examine(library, origin, wish, files, store)
+
+
+def _examine(
+    library: str, origin: str, wish: Requirement, files: TrackedFiles, store: LocalStore
+) -> Installation:
+    try:
+        digest = _digest(library, files, store)
+        pinned = digest == find.EXTRA.sha256
+        if origin == _EXTRA and not pinned:
+            return Installation(origin, library, None, "is not the build that dxbuild pins")
+        abilities = find.EXTRA.abilities if pinned else _probe(library, digest, store)
+        if abilities.defect:
+            return Installation(origin, library, None, abilities.defect)
+        # From 1.9 on the compiler validates by itself, whatever lies beside it.
+        validator = find.validator_for(library, files.exists) if abilities.version.startswith(_OLD) else None
+        if validator:
+            digest = hashlib.sha256((digest + _digest(validator, files, store)).encode()).hexdigest()
+    except OSError as error:
+        return Installation(origin, library, None, f"cannot be read: {error.strerror}")
+    folder = os.path.dirname(library)
+    installed = os.path.basename(folder) if os.path.dirname(folder) == installs_folder() else None
+    toolchain = Toolchain(
+        library, origin, validator, abilities, find.EXTRA.release if pinned else installed, digest
+    )
+    if wish.version and not toolchain.is_version(wish.version):
+        objection = f"is version {toolchain.name}, but the manifest asks for {wish.version}"
+        return Installation(origin, library, toolchain, objection)
+    return Installation(origin, library, toolchain)
+
+
+def _digest(path: str, files: TrackedFiles, store: LocalStore) -> str:
+    stamp, aged = files.folders.note(path)
+    key = hashlib.sha256(f"digest {stamp} {path!a}".encode()).digest()
+    digest = store.get(key)
+    if digest is None:
+        with open(path, "rb") as stream:
+            digest = hashlib.file_digest(stream, "sha256").digest()
+        if aged:
+            store.put(key, digest)
+    return digest.hex()
+
+
+def _probe(library: str, digest: str, store: LocalStore) -> Abilities:
+    key = hashlib.sha256(f"abilities 1 {digest}".encode()).digest()
+    if known := store.get(key):
+        return msgspec.msgpack.decode(known, type=Abilities)
+    pool = Pool(1, timeout=60)
+    try:
+        pool.begin(protocol.Setup(library))
+        reply = pool.submit(protocol.Probe()).result()
+    finally:
+        pool.close()
+    if isinstance(reply, protocol.Fault):
+        return Abilities("", 0, False, False, reply.what)
+    abilities: Abilities = reply.abilities
+    if abilities.defect:
+        return msgspec.structs.replace(abilities, defect=f"cannot compile a plain shader: {abilities.defect}")
+    store.put(key, msgspec.msgpack.encode(abilities))
+    return abilities

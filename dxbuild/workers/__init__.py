@@ -1,0 +1,1 @@
+"""Worker processes: jobs in, replies out. Never sees the graph."""

@@ -1,0 +1,155 @@
+"""A worker process: reads orders from its standard input and writes replies to its standard output.
+
+It ends when that input closes, also in mid-compile, so it never outlives its parent.
+"""
+
+import gc
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from queue import SimpleQueue
+from typing import IO, NoReturn
+
+import msgspec
+
+from dxbuild.dxc.com import ComError
+from dxbuild.dxc.library import Dxc
+from dxbuild.files.inputs import File, Read
+from dxbuild.files.tracked import TrackedFiles
+from dxbuild.workers import protocol
+from dxbuild.workers.perform import perform
+
+_KEPT_BYTES = 64 << 20
+
+
+class _Reader:
+    """Reads each file once a build."""
+
+    def __init__(self, root: str) -> None:
+        self._files = TrackedFiles(root)
+        self._kept: dict[str, File | None] = {}
+        self._size = 0
+
+    def __call__(self, name: str) -> File | None:
+        if name not in self._kept:
+            file = self._files.read(name)
+            self._size += len(file.data) if file else 0
+            if self._size > _KEPT_BYTES:
+                self._kept, self._size = {}, 0
+            self._kept[name] = file
+        return self._kept[name]
+
+
+def read_project(setup: protocol.Setup) -> Read:
+    if setup.root:
+        # For SPIR-V debug information DXC reads source text from its working folder.
+        with suppress(OSError):
+            os.chdir(setup.root)
+    return _Reader(setup.root)
+
+
+class _Worker:
+    def __init__(
+        self, orders: IO[bytes], replies: IO[bytes], reader: Callable[[protocol.Setup], Read]
+    ) -> None:
+        self._replies = replies
+        self._reader = reader
+        self._orders: SimpleQueue[bytes] = SimpleQueue()
+        self._setup = protocol.Setup(None)
+        self._busy_since: float | None = None
+        self._ordered = threading.Event()
+        threading.Thread(target=self._listen, args=(orders,), daemon=True).start()
+        threading.Thread(target=self._watch_memory, daemon=True).start()
+
+    def serve(self) -> NoReturn:
+        decode = msgspec.msgpack.Decoder(protocol.Order).decode
+        read: Read | None = None
+        while True:
+            order = decode(self._orders.get())
+            if read is None or order.setup != self._setup:
+                self._setup, read = order.setup, self._reader(order.setup)
+            for job in order.jobs:
+                self._busy_since = time.monotonic()
+                self._ordered.set()
+                reply = self._perform(job, read)
+                self._busy_since = None
+                protocol.write_frame(self._replies, msgspec.msgpack.encode(reply))
+
+    def _perform(self, job: protocol.Job, read: Read) -> protocol.Reply:
+        try:
+            return perform(job, lambda: _load(self._setup.compiler, self._setup.validator), read)
+        except _CannotLoad as error:
+            return protocol.Fault(f"cannot be loaded: {error}")
+        except MemoryError:
+            os._exit(protocol.OUT_OF_MEMORY)
+        except OSError as error:  # on Windows, ctypes reports a crash so
+            return protocol.Fault(f"crashed ({error})")
+        except Exception:
+            import traceback
+
+            return protocol.Fault(f"was not reached, through a bug in dxbuild:\n{traceback.format_exc()}")
+
+    def _listen(self, orders: IO[bytes]) -> None:
+        while frame := protocol.read_frame(orders):
+            self._orders.put(frame)
+        os._exit(0)
+
+    def _watch_memory(self) -> None:
+        while self._ordered.wait():
+            time.sleep(0.1)
+            since = self._busy_since
+            if since is None:
+                self._ordered.clear()
+                if self._busy_since is not None:
+                    self._ordered.set()
+            elif time.monotonic() - since > 0.3:
+                import psutil
+
+                if psutil.Process().memory_info().rss > self._setup.max_memory << 20:
+                    os._exit(protocol.OUT_OF_MEMORY)
+
+
+class _CannotLoad(Exception):
+    pass
+
+
+@cache
+def _load(compiler: str, validator: str | None) -> Dxc:
+    try:
+        return Dxc(compiler, validator)
+    except ComError:
+        raise _CannotLoad("it is too old to link; 1.7.2308 or later is needed") from None
+    except AttributeError:
+        raise _CannotLoad("it is a library, but not DXC") from None
+    except OSError as error:
+        raise _CannotLoad(f"it is not a library for this system and processor ({error})") from None
+
+
+def main(reader: Callable[[protocol.Setup], Read] = read_project) -> NoReturn:
+    # DXC may print, and on Windows loading a library blocks while a thread reads standard input.
+    orders, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    if sys.platform == "win32":
+        import ctypes
+
+        kernel = ctypes.windll.kernel32
+        kernel.SetErrorMode(0x8003)  # no dialog for a crash or a missing library
+        compiling = kernel.OpenThread(0x00100000, False, threading.get_native_id())
+
+        def end_with_that_thread() -> None:
+            """Under Wine, a stack overflow ends only the thread that it happens on."""
+            kernel.WaitForSingleObject(compiling, -1)
+            os._exit(1)
+
+        threading.Thread(target=end_with_that_thread, daemon=True).start()
+    else:
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    gc.set_threshold(20_000)
+    _Worker(orders, replies, reader).serve()

@@ -1,0 +1,86 @@
+"""The parent's handle on one worker process: start it, talk to it, and say how it ended.
+
+Workers use their standard streams, because `multiprocessing` cannot kill one task, and hangs under Wine.
+"""
+
+import io
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+_PACKAGE_PARENT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+
+
+_spares: "list[Process]" = []
+
+
+@contextmanager
+def head_start(count: int) -> Iterator[None]:
+    """Start workers for `start` to hand out. They load while the main process does, which saves 0.1 s."""
+    try:
+        with suppress(OSError):
+            _spares.extend(Process() for _ in range(count))
+        yield
+    finally:
+        while _spares:
+            _spares.pop().close()
+
+
+def start() -> "Process":
+    try:
+        return _spares.pop(0)
+    except IndexError:
+        return Process()
+
+
+def usable_cores() -> int:
+    return (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
+
+
+class Process:
+    def __init__(self, module: str = "dxbuild.workers.main") -> None:
+        code = f"import sys; sys.path.append(sys.argv[1]); import {module} as worker; worker.main()"
+        # Ctrl-C is the parent's to handle. Under LC_ALL=C, DXC cannot open names that are not ASCII.
+        self.popen = subprocess.Popen(
+            [sys.executable, "-P", "-c", code, _PACKAGE_PARENT],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=os.environ | {"LC_ALL": "C.UTF-8"},
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        assert self.popen.stdin and self.popen.stdout and self.popen.stderr
+        self.orders, self.replies = self.popen.stdin, self.popen.stdout
+        self._last_words: deque[bytes] = deque(maxlen=4)
+        self._listener = threading.Thread(target=self._listen, args=(self.popen.stderr,), daemon=True)
+        self._listener.start()
+
+    def _listen(self, errors: io.IOBase) -> None:
+        with errors:
+            self._last_words.extend(errors)
+
+    def kill(self) -> None:
+        with suppress(OSError):
+            self.popen.kill()
+
+    def close(self) -> int:
+        """End the process, and return its exit status."""
+        self.kill()
+        with suppress(OSError):
+            self.orders.close()
+        status = self.popen.wait()
+        self._listener.join(1)  # another process may have inherited the pipe
+        self.replies.close()
+        return status
+
+    def describe_end(self) -> str:
+        status = self.popen.returncode
+        cause = signal.strsignal(-status) if status < 0 else f"exit status {status:#x}"
+        said = b"".join(self._last_words).decode(errors="replace").strip()
+        return f"crashed ({cause}): {said[-400:]}" if said else f"crashed ({cause})"

@@ -1,0 +1,142 @@
+"""The seam between the engine and DXC: jobs and replies as plain values, and their frames on a pipe."""
+
+from typing import IO
+
+from msgspec import Struct
+
+from dxbuild.diagnostics import Anchor, Diagnostic
+from dxbuild.dxc.probe import Abilities
+from dxbuild.files.inputs import Inputs
+from dxbuild.link.request import ExportMap, Library, Linked, LinkRequest
+
+OUT_OF_MEMORY = 75  # a worker's exit status
+
+
+class Message(Struct, frozen=True, array_like=True, tag=True):
+    pass
+
+
+class Scan(Message, frozen=True):
+    """Preprocess, to learn a compile's inputs and key. The reply is `Scanned`."""
+
+    source: str
+    arguments: tuple[str, ...]
+
+
+class Scanned(Message, frozen=True):
+    ok: bool
+    inputs: Inputs
+    key: bytes = b""  # of the effective text; empty where that does not decide the result
+    guarded: bool = False
+    reads_clock: bool = False
+    warnings: tuple[Diagnostic, ...] = ()  # the preprocessor's
+
+
+class Compile(Message, frozen=True):
+    """Compile the real source. The reply is `Compiled`."""
+
+    source: str
+    arguments: tuple[str, ...]
+    exports: ExportMap | None
+    scanned: Scanned
+
+
+class Compiled(Message, frozen=True):
+    data: bytes | None
+    inputs: Inputs
+    diagnostics: tuple[Diagnostic, ...] = ()
+    pdb: bytes = b""
+    pdb_name: str = ""
+    anchors: tuple[Anchor, ...] | None = None  # of the warnings that are not the preprocessor's
+    seconds: float = 0.0
+
+
+class Relocate(Message, frozen=True):
+    """Move another compile's warnings to this source. The reply is `Relocated`."""
+
+    source: str
+    arguments: tuple[str, ...]
+    scanned: Scanned
+    warnings: tuple[Diagnostic, ...]
+    anchors: tuple[Anchor, ...]
+
+
+class Relocated(Message, frozen=True):
+    warnings: tuple[Diagnostic, ...] | None
+
+
+class Link(Message, frozen=True):
+    """The reply is `LinkResult`."""
+
+    request: LinkRequest
+    libraries: tuple[Library, ...]
+
+
+class LinkResult(Message, frozen=True):
+    linked: Linked
+    seconds: float
+
+
+class Tool(Message, frozen=True):
+    """Validate, disassemble, assemble or count the instructions of `data`. The reply is `Answer`."""
+
+    action: str
+    data: bytes
+
+
+class Answer(Message, frozen=True):
+    data: bytes = b""
+    complaint: str | None = None
+
+
+class ExpectLinks(Message, frozen=True):
+    """Load the link checks, which takes 0.3 s, while there is nothing else to do. The reply is `Answer`."""
+
+
+class Probe(Message, frozen=True):
+    """The reply is `Probed`."""
+
+
+class Probed(Message, frozen=True):
+    abilities: Abilities
+
+
+class Fault(Message, frozen=True):
+    """The reply to any job that crashed, hung or ran out of memory. `what` continues "DXC ..."."""
+
+    what: str
+    remedy: str | None = None
+
+
+Job = Scan | Compile | Relocate | Link | Tool | ExpectLinks | Probe
+Reply = Scanned | Compiled | Relocated | LinkResult | Answer | Probed | Fault
+
+
+class Setup(Struct, frozen=True, array_like=True):
+    """What a worker needs besides its jobs."""
+
+    compiler: str | None
+    validator: str | None = None
+    root: str = ""
+    max_memory: int = 4096  # in MB
+    build: int = 0  # a worker forgets the files that it has read when this changes
+
+
+class Order(Struct, frozen=True, array_like=True):
+    """Jobs for a worker, which sends one reply for each."""
+
+    setup: Setup
+    jobs: list[Job]
+
+
+def write_frame(stream: IO[bytes], body: bytes) -> None:
+    stream.write(len(body).to_bytes(4, "little") + body)
+    stream.flush()
+
+
+def read_frame(stream: IO[bytes]) -> bytes | None:
+    """Return None once the other side has gone."""
+    head = stream.read(4)
+    size = int.from_bytes(head, "little")
+    body = stream.read(size)
+    return body if len(head) == 4 and len(body) == size else None

@@ -1,0 +1,193 @@
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dxbuild.importers.msbuild.conditions import Unreadable, holds
+from tests.importers.imported import commands, init
+from tests.projects import pixel
+
+PIXEL = "<ShaderType>Pixel</ShaderType><ShaderModel>6.0</ShaderModel>"
+
+
+def sheet(body):
+    head = '\ufeff<?xml version="1.0" encoding="utf-8"?>\r\n'
+    return f'{head}<Project xmlns="http://schemas.microsoft.com/developer/msbuild/2003">{body}</Project>'
+
+
+def defaults(metadata, condition=""):
+    return (
+        f'<ItemDefinitionGroup Condition="{condition}">'
+        f"<FxCompile>{metadata}</FxCompile></ItemDefinitionGroup>"
+    )
+
+
+def item(name, metadata=""):
+    return f'<ItemGroup><FxCompile Include="{name}">{metadata}</FxCompile></ItemGroup>'
+
+
+def vcxproj(project, body, name="Game", configurations=("Debug", "Release")):
+    for source in ("Lit", "Sky", "Fog"):
+        project.write(f"{name}/Shaders/{source}.hlsl", pixel())
+    pairs = (f"{one}|{platform}" for one in configurations for platform in ("ARM64", "x64"))
+    listed = "".join(f'<ProjectConfiguration Include="{pair}"/>' for pair in pairs)
+    start = r'<Import Project="$(VCTargetsPath)\Microsoft.Cpp.Default.props"/>'
+    project.write(f"{name}/{name}.vcxproj", sheet(f"<ItemGroup>{listed}</ItemGroup>{start}{body}"))
+    return f"{name}/{name}.vcxproj"
+
+
+def test_sheets_conditions_and_inheritance(project):
+    project.write(
+        "Directory.Build.props", sheet(defaults("<PreprocessorDefinitions>TOP</PreprocessorDefinitions>"))
+    )
+    project.write(
+        "Props/Common.props",
+        sheet(
+            r'<Import Project="Common.props"/><PropertyGroup><Lights>4</Lights></PropertyGroup>'
+            + defaults(
+                PIXEL + r"<AdditionalIncludeDirectories>$(MSBuildThisFileDirectory)..\Inc;$(SDK)\x;"
+                "%(AdditionalIncludeDirectories)</AdditionalIncludeDirectories>"
+                "<PreprocessorDefinitions>N=$(LIGHTS);%(PreprocessorDefinitions)</PreprocessorDefinitions>"
+                "<AdditionalOptions>-HV 2021</AdditionalOptions>"
+            )
+        ),
+    )
+    path = vcxproj(
+        project,
+        r"""<ImportGroup>
+        <Import Project="..\\props\common.props" Condition="exists('..\Props')"/></ImportGroup>
+        <Choose><When Condition="'$(Configuration)'=='Profile'">
+        <PropertyGroup><Lights>8</Lights></PropertyGroup>
+        </When><Otherwise/></Choose>"""
+        + item(r"shaders\lit.hlsl", "<AdditionalOptions>/Zpr /E go %(AdditionalOptions)</AdditionalOptions>")
+        + item(
+            r"Shaders\Sky.hlsl",
+            """<PreprocessorDefinitions> </PreprocessorDefinitions><ShaderType>Vertex</ShaderType>
+            <ExcludedFromBuild Condition="'$(Configuration)|$(Platform)'=='profile|X64'">
+            true</ExcludedFromBuild>""",
+        )
+        + defaults("<ShaderModel>6.2</ShaderModel>", "'$(Platform)' != 'ARM64'"),
+        configurations=("Debug", "Profile", "Release"),
+    )
+    assert "set them with --property:\n  $(SDK)" in init(project, "--from", path)
+    assert commands(project) == {
+        "Lit.cso": "-T ps_6_2 -E go -HV 2021 -Zpr -IInc -DTOP=1 -DN=4 Game/Shaders/Lit.hlsl",
+        "Sky.cso": "-T vs_6_2 -E main -HV 2021 -IInc Game/Shaders/Sky.hlsl",
+    }
+    assert list(commands(project, "profile")) == ["Lit.cso"]
+    assert "-DN=8" in commands(project, "profile")["Lit.cso"]
+    assert "-Od -Zi -Qembed_debug" in commands(project, "debug")["Sky.cso"]
+    (project.root / "dxbuild.toml").unlink()
+    init(project, "--from", path, "-p", "arm64", "--property", "SDK=Kit")
+    assert commands(project)["Sky.cso"].startswith("-T vs_6_0 -E main -HV 2021 -IInc -IGame/Kit/x ")
+
+
+def test_the_game_finds_its_headers_and_an_optimised_debug_stays_so(project, dxc):
+    names = r"""<VariableName>g_p%(Filename)</VariableName><DisableOptimizations>false</DisableOptimizations>
+    <HeaderFileOutput>$(IntDir)Compiled\%(Filename).hlsl.h</HeaderFileOutput>
+    <ObjectFileOutput>$(OutDir)Data\%(Filename).bin</ObjectFileOutput>"""
+    init(project, "--from", vcxproj(project, defaults(PIXEL + names) + item(r"Shaders\*.hlsl")))
+    assert 'source = "Game/Shaders/*.hlsl"' in (project.root / "dxbuild.toml").read_text()
+    project.build()
+    stems = ("Lit", "Sky", "Fog")
+    assert project.files().keys() == {n for s in stems for n in (f"Data/{s}.bin", f"Compiled/{s}.hlsl.h")}
+    assert b" g_pSky[]" in project.read("Compiled/Sky.hlsl.h")
+    assert "-Od -Zi -Qembed_debug -O3" in commands(project, "debug")["Data/Sky.bin"]
+    source = (
+        b"float4 main(float a : A) : SV_Target { float b = 0; for (int i = 0; i < 3; i++) b += a; return b; }"
+    )
+    plain, undone, off = (
+        dxc.compile(source, ["-T", "ps_6_0", *f]).data for f in ([], ["-Od", "-O3"], ["-Od"])
+    )
+    assert plain == undone != off
+
+
+def test_headers_with_names_of_their_own_are_kept(project):
+    def header(name):
+        return f"<HeaderFileOutput>{name}</HeaderFileOutput><ObjectFileOutput/>"
+
+    body = defaults(PIXEL) + item("Shaders/Lit.hlsl", header("a.h")) + item("Shaders/Sky.hlsl", header("b.h"))
+    init(project, "--from", vcxproj(project, body + item("Shaders/Fog.hlsl")))
+    project.build()
+    assert project.files().keys() == {"a.h", "a.cso", "b.h", "b.cso", "Fog.cso"}
+    assert b" g_main[]" in project.read("a.h")
+
+
+def test_all_that_is_left_out_is_listed(project):
+    project.write("Game/Shaders/Old.fx", "")
+    project.write("Game/Shaders/Root.hlsl", '#define RS "CBV(b0)"\n')
+    body = (
+        r'<Import Project="Gone.props"/><Target Name="Tweak"><ItemGroup><FxCompile/></ItemGroup></Target>'
+        r'<ItemGroup><CustomBuild Include="Two.hlsl"/><CustomBuild Include="logo.png"/></ItemGroup>'
+        + item("Shaders/Lit.hlsl", "<ShaderType>Pixel</ShaderType><ShaderModel>5.0</ShaderModel>")
+        + item("Shaders/Sky.hlsl", PIXEL + "<AdditionalOptions>/Fc x.asm -P</AdditionalOptions><Odd>1</Odd>")
+        + item("Shaders/Fog.hlsl", PIXEL + "<ExcludedFromBuild>true</ExcludedFromBuild>")
+        + item("Shaders/Old.fx", "<ShaderType>Effect</ShaderType>")
+        + item(
+            "Shaders/Root.hlsl", "<ShaderType>RootSignature</ShaderType><EntryPointName>RS</EntryPointName>"
+        )
+        + item("Shaders/Lost.hlsl", PIXEL)
+        + defaults("", "$(Name.Contains('x'))")
+    )
+    other = vcxproj(project, item("Shaders/Lit.hlsl", PIXEL), "Tool", ["Shipping"])
+    said = init(project, "--from", vcxproj(project, body), other).replace(":\n ", ":")
+    for note in (
+        "missing: Gone.props",
+        "are not run: Tweak",
+        "dxc commands: Game/Two.hlsl\n",
+        "Direct3D 11 cannot load: Game/Shaders/Lit.hlsl",
+        "left out: -P, -Fc x.asm, <odd>",
+        "every configuration, and left out: Game/Shaders/Fog.hlsl",
+        "DXC compiles, and are left out: Game/Shaders/Old.fx",
+        "do not exist, and are left out: Game/Shaders/Lost.hlsl",
+        "taken as false: $(Name.Contains('x'))",
+        "another shader's file, and are left out: Tool/Shaders/Lit.hlsl",
+        "'release' has the settings of the configuration Shipping",
+    ):
+        assert note in said
+    assert project.build().changed == {"Lit.cso", "Sky.cso", "Root.cso"}
+
+
+def test_exclude_remove_and_update(project):
+    body = """<ItemGroup><FxCompile Include="Shaders\\*.hlsl" Exclude="Shaders\\Fog.hlsl"/>
+    <FxCompile Remove="Shaders/Sky.hlsl"/><FxCompile Update="**/Lit.hlsl" EntryPointName="go"/></ItemGroup>"""
+    init(project, "--from", vcxproj(project, defaults(PIXEL) + body))
+    assert commands(project) == {"Lit.cso": "-T ps_6_0 -E go Game/Shaders/Lit.hlsl"}
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("\n<ItemGroup>", "Game.vcxproj:3: error: invalid XML: mismatched tag"),
+        ("<PropertyGroup><A>xx</A>" + "<A>$(A)$(A)</A>" * 60 + "</PropertyGroup>", "grows past 1 MB"),
+        ("", "no shaders were found"),
+    ],
+)
+def test_a_project_that_cannot_be_imported_writes_nothing(project, body, cause):
+    assert cause in init(project, "--from", vcxproj(project, body), status=2)
+    assert not (project.root / "dxbuild.toml").exists()
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [
+        ("'a|B'=='A|b'", True),
+        ("'a' != 'a' Or !('1' == '2' and true)", True),
+        ("true or false and false", True),
+        ("'9.0' >= '16.0'", False),
+        ("Exists('here') AND !exists('gone')", True),
+        ("HasTrailingSlash('a\\')", True),
+        ("false and 'x' > 1", False),
+    ],
+)
+def test_conditions(condition, expected):
+    assert holds(condition, str, "here".__eq__) is expected
+
+
+@given(
+    st.lists(st.sampled_from([*"()'!<", "==", " and ", " or ", "true", "$(A)", "exists", "1"])).map("".join)
+)
+def test_negation_inverts_any_readable_condition(condition):
+    with suppress(Unreadable):
+        assert holds(f"!({condition})", str, bool) is not holds(condition, str, bool)
