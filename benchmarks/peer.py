@@ -10,9 +10,9 @@ from contextlib import closing
 from pathlib import Path
 
 from dxbuild.cache.sqlite import LocalStore
-from dxbuild.engine.freshness.commands import Commands
 from dxbuild.engine.load import find_manifest, load
 from dxbuild.engine.options import Options
+from dxbuild.engine.steps import commands
 from dxbuild.files.paths import cache_folder
 from dxbuild.toolchain.choose import Requirement, choose
 
@@ -81,7 +81,7 @@ class Ninja(Peer):
 
     def __init__(self, project, work, jobs):
         super().__init__(project, work, jobs)
-        commands, join = Commands(), subprocess.list2cmdline if os.name == "nt" else shlex.join
+        join = subprocess.list2cmdline if os.name == "nt" else shlex.join
         # The real dxc cannot write a depfile while it compiles. Its depfiles are made here, untimed.
         deps = ["  depfile = $kept"] if self.real_dxc else ["  depfile = $out.d", "  deps = gcc"]
         command = f"{join([self.dxc])} $flags -Fo $out {'' if self.real_dxc else '-MF $out.d'} $in"

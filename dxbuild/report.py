@@ -13,12 +13,13 @@ class Counts(Struct):
     skipped: int = 0  # steps that did not run, because of a failure
 
 
-class Output(Struct, gc=False):
+class Output(Struct, gc=False, omit_defaults=True):
     target: str
     variant: dict[str, str]
     path: str
     changed: bool
     format: str
+    method: str | None = None  # of a link: "linker" or "source"
 
 
 class Message(Struct):

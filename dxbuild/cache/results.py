@@ -18,7 +18,7 @@ from dxbuild.diagnostics import Anchor, Diagnostic
 from dxbuild.files.inputs import Inputs, digest_of
 from dxbuild.futures import Task
 
-VERSION = 2  # raise it when a stored shape changes, or what dxbuild makes of the same inputs
+VERSION = 3  # raise it when a stored shape changes, or what dxbuild makes of the same inputs
 MOST_CANDIDATES = 16
 
 
@@ -32,6 +32,8 @@ class Result(Struct, frozen=True, array_like=True):
     diagnostics: tuple[Diagnostic, ...] = ()
     anchors: tuple[Anchor, ...] | None = None
     seconds: float = 0.0
+    method: str = ""  # how a link was made: "linker" or "source"
+    why: str = ""  # and why so
 
     @property
     def parts(self) -> tuple[bytes, bytes, bytes]:

@@ -1,13 +1,9 @@
 """What a client and a machine say to each other, as the argument and the result of a Dask task."""
 
-import hashlib
-from pathlib import Path
-
 from msgspec import Struct
 
+from dxbuild.files.code import MACHINE, portable_code_digest
 from dxbuild.workers import protocol
-
-_MACHINE_CODE = "container/**/* dxc/* ir/* link/**/* cluster/* workers/*"
 
 Pack = list[bytes]  # files, which a machine keeps by their SHA-256
 
@@ -45,8 +41,5 @@ class BatchResult(Struct, frozen=True, array_like=True):
 
 
 def code_digest() -> str:
-    """Return a digest of the part of dxbuild that machines run, whatever a checkout did to line ends."""
-    package = Path(__file__).parents[1]
-    files = (path for pattern in _MACHINE_CODE.split() for path in package.glob(f"{pattern}.py"))
-    digests = sorted(hashlib.sha256(path.read_bytes().replace(b"\r", b"")).digest() for path in files)
-    return hashlib.sha256(b"".join(digests)).hexdigest()
+    """Return a digest of the part of dxbuild that machines run."""
+    return portable_code_digest(MACHINE)

@@ -1,27 +1,16 @@
 """One build: bring the steps that are not fresh up to date, then the files of the whole build."""
 
-import os
 from collections.abc import Callable, Sequence
-from functools import partial
-
-from msgspec.structs import replace
 
 from dxbuild.diagnostics import Diagnostic
-from dxbuild.engine.freshness.commands import is_validated
-from dxbuild.engine.freshness.judge import Judge
+from dxbuild.engine.freshness.readers import Readers
 from dxbuild.engine.schedule import run_steps
-from dxbuild.engine.state.outputs import Outputs
-from dxbuild.engine.state.publish import COLLECTED, GENERATED, Publisher
-from dxbuild.engine.state.records import Record, Records
-from dxbuild.engine.steps.collect import collect
-from dxbuild.engine.steps.finish import finish
-from dxbuild.engine.steps.produce import Made, Producer, StepFailed
-from dxbuild.engine.workspace import Workspace
+from dxbuild.engine.steps.context import Context
+from dxbuild.engine.steps.make import make, produce
+from dxbuild.engine.steps.outcome import StepFailed
 from dxbuild.errors import DxbuildError
-from dxbuild.files.inputs import Inputs, digest_of
 from dxbuild.futures import Task
 from dxbuild.graph.plan import Step
-from dxbuild.link.request import Library
 
 _UNKNOWN_SECONDS = 0.05
 
@@ -31,43 +20,54 @@ class Stop(Exception):
 
 
 class Build:
-    def __init__(
-        self,
-        workspace: Workspace,
-        state: Records,
-        outputs: Outputs,
-        judge: Judge,
-        producer: Producer,
-        fail_fast: bool,
-    ) -> None:
-        self.workspace, self.state = workspace, state
-        self.publisher = Publisher(workspace, state, outputs)
+    """Judges each step that is asked for, and runs those that are out of date. It holds the verdicts."""
+
+    def __init__(self, context: Context, readers: Readers, tick: Callable[["Build"], None]) -> None:
+        """`tick` is called many times a second, and may raise Stop."""
+        self.context = context
+        self.workspace, self.records, self.publisher = context.workspace, context.records, context.publisher
+        self.ran = context.ran
         self.good: set[str] = set()
-        self.failures: dict[str, StepFailed] = {}  # by the name of a step, or of another record
-        self.ran: dict[str, float] = {}  # the steps that DXC compiled or linked, with their seconds
+        self.failures: dict[str, StepFailed] = {}  # by the name of a step
+        self.held_back: list[Diagnostic] = []  # a warning for each plugin that could not collect
         self.total = 0  # of the steps that were not known to be fresh
         self.done = 0
         self.stopped = False
         self.unsteady = False  # a step saw other bytes than this build did: a file was saved meanwhile
-        self._outputs, self._judge, self._producer, self._fail_fast = outputs, judge, producer, fail_fast
-        self._uploads = producer.uploads
+        self._judge, self._readers, self._tick = context.judge, readers, tick
 
-    def prepare(self) -> None:
-        """Remove what has left the project, and write generated sources."""
-        generated, publisher = self.workspace.generated, self.publisher
-        self._outputs.remove_leftovers()
-        collected = [COLLECTED + plugin.name for plugin in self.workspace.collectors]
-        dropped = publisher.drop_all_but(collected + [GENERATED] * bool(generated))
-        if generated:
-            files = [publisher.extra(GENERATED, "a plugin", *file) for file in generated.items()]
-            publisher.publish(Record(GENERATED), files)
+    def run(self, needed: Sequence[Step], earlier: "Build | None", changed: set[str]) -> None:
+        """Bring `needed` up to date. After an `earlier` build, the readers of `changed` names go first."""
+        plan, judge = self.workspace.plan, self._judge
+        stale = judge.inputs.forget(changed)
+        self._prepare()
+        if earlier:
+            self._resume(earlier)
+            failed = {
+                name for name, own in earlier.failures.items() if any(r.name in changed for r in own.inputs)
+            }
+            self._update(plan.with_users(self._readers.steps_on(stale) | failed, needed))
+            self._update(plan.with_users(self._in_doubt(needed), needed))
+        else:
+            self._update(needed)
+        # A PDB that several steps share may have passed to another of them.
+        owners = {users[0] for users in self.records.pdb_users.values()} & self.good
+        if orphaned := {name for name in owners if judge.altered_outputs(self.records.by_name[name])}:
+            self._update([step for step in needed if step.name in orphaned])
+        self._collect(needed)
+        # A pack or a lookup that stays as it was may refer to any old file.
+        if all(step.name in self.good for step in self.workspace.collect_steps):
+            self.publisher.sweep()
+
+    def _prepare(self) -> None:
+        """Forget what has left the project, and write generated sources."""
+        self.context.outputs.remove_leftovers()
+        self.publisher.drop_all_but(step.name for step in self.workspace.collect_steps)
         # A header that is no longer generated must be gone before a compile can find it.
-        if dropped or generated:
-            publisher.sweep(complete=False)
-            if publisher.removed:
-                self._judge.inputs.forget(self.workspace.files.refresh(publisher.removed))
+        if removed := self.publisher.publish_generated():
+            self._judge.inputs.forget(self.workspace.files.refresh(removed))
 
-    def resume(self, earlier: "Build") -> None:
+    def _resume(self, earlier: "Build") -> None:
         """Take over what the build before found, also the errors that DXC would only give again."""
         self.good = earlier.good & self.workspace.plan.steps.keys()
         self.failures = {
@@ -76,152 +76,102 @@ class Build:
             if failure.repeats and self._judge.inputs.now(failure.inputs) == failure.inputs
         }
 
-    def readers(self, input_sets: set[bytes], names: set[str]) -> set[str]:
-        """Return the steps that rest on one of `input_sets`, or that failed after reading one of `names`."""
-        records, failures = self.state.records.items(), self.failures.items()
-        built = {name for name, own in records if own.inputs in input_sets or own.plugin_inputs in input_sets}
-        failed = {name for name, failure in failures if any(read.name in names for read in failure.inputs)}
-        return built | failed
-
-    def in_doubt(self, steps: Sequence[Step]) -> set[str]:
+    def _in_doubt(self, steps: Sequence[Step]) -> set[str]:
         """Return the steps with no verdict in this build, and those that have lost an output."""
         return {
             step.name
             for step in steps
             if step.name not in self.failures
-            and (step.name not in self.good or self._judge.altered_outputs(self.state.records[step.name]))
+            and (step.name not in self.good or self._judge.altered_outputs(self.records.by_name[step.name]))
         }
 
-    def update(self, steps: Sequence[Step], window: int, tick: Callable[[], None]) -> None:
+    def _update(self, steps: Sequence[Step]) -> None:
         """Bring `steps` up to date. What they need is among them, before them, or already `good`."""
-        pending: dict[str, Step] = {}
+        uploads = self.context.cache.uploads
+        pending = []
         for step in steps:
             self.good.discard(step.name)
             self.failures.pop(step.name, None)
-            waits = (step.libraries or step.rootsig) and any(n.name not in self.good for n in step.needs)
-            if waits or self._uploads or not self._judge.is_fresh(step):
-                pending[step.name] = step
+            if uploads or (step.needs and self._waits(step)) or not self._judge.is_fresh(step):
+                pending.append(step)
             else:
                 self._keep(step)
         self.total += len(pending)
-        self._producer.links_ahead = any(step.libraries for step in pending.values())
-        run_steps(list(pending.values()), self._work, self._cost, window, tick)
+        self.context.links_ahead = any(step.kind == "link" for step in pending)
+        lengths = self.workspace.plan.chain_lengths(pending, self._cost)
+        window = 512 + 16 * self.context.executor.size
+        run_steps(pending, self._work, lengths, window, lambda: self._tick(self))
 
-    def collect(self) -> None:
-        for plugin in self.workspace.collectors if not self.failures else ():
-            try:
-                collect(plugin, self.workspace, self.state, self._outputs, self._judge, self.publisher)
-                self.good.add(COLLECTED + plugin.name)
-            except (StepFailed, DxbuildError) as error:
-                self._fail(COLLECTED + plugin.name, error)
+    def _collect(self, needed: Sequence[Step]) -> None:
+        """Run each collect step whose shaders are all up to date. The others' files stay as they are."""
+        collect_steps = self.workspace.collect_steps
+        if not collect_steps:
+            return
+        asked = {step.name for step in needed}
+        self._judge_the_rest(asked)
+        ready = []
+        for step in collect_steps:
+            shaders = step.needed("shader")
+            behind = [shader for shader in shaders if shader.name not in self.good]
+            if self.failures and step.target.entry == "dxbuild_collect":
+                continue
+            if not behind:
+                ready.append(step)
+            elif not self.failures and any(shader.name in asked for shader in shaders):
+                self.held_back.append(_held_back(step, behind))
+        self._update(ready)
+
+    def _judge_the_rest(self, asked: set[str]) -> None:
+        """After a build of some targets, find which of the other steps are up to date all the same."""
+        for name, step in self.workspace.plan.steps.items():
+            if name not in asked:
+                self.good.discard(name)
+                if not self._waits(step) and self._judge.is_fresh(step):
+                    self._keep(step)
+
+    def _waits(self, step: Step) -> bool:
+        return any(need.step.name not in self.good for need in step.needs)
 
     def _keep(self, step: Step) -> None:
         self.good.add(step.name)
-        if len((record := self.state.records[step.name]).outputs) > 1:
+        record = self.records.by_name[step.name]
+        if len(record.outputs) > 1 or not record.product:
             self.publisher.keep(record)
 
-    def _fail(self, name: str, error: StepFailed | DxbuildError) -> None:
-        failure = self.failures[name] = _as_failure(error)
-        self.unsteady |= self._judge.inputs.now(failure.inputs) != failure.inputs
-
     def _cost(self, step: Step) -> float:
-        return record.seconds if (record := self.state.records.get(step.name)) else _UNKNOWN_SECONDS
+        record = self.records.by_name.get(step.name)
+        return record.seconds if record else _UNKNOWN_SECONDS
 
     def _work(self, step: Step, urgency: float) -> Task[None]:
         try:
-            if not all(need.name in self.good for need in step.needs):
-                return
-            if not ((step.needs or self._uploads) and self._judge.is_fresh(step)):
-                yield from self._make(step, urgency)
-            elif self._producer.uploads:
-                yield from self._produce(step, urgency)  # which offers it to the shared cache
-            self._keep(step)
+            if not self._waits(step):
+                yield from self._bring_up_to_date(step, urgency)
+                self._keep(step)
         except (StepFailed, DxbuildError) as error:
-            self._fail(step.name, error)
-            if self._fail_fast:
+            failure = self.failures[step.name] = StepFailed.of(error)
+            self.unsteady |= self._judge.inputs.now(failure.inputs) != failure.inputs
+            if self.context.options.fail_fast:
                 raise Stop from None
         finally:
             self.done += 1
 
-    def _produce(self, step: Step, urgency: float) -> Task[Made]:
-        target, producer = step.target, self._producer
-        if target.kind == "link":
-            libraries = [
-                Library(lib.target.name, lib.target.source, self._product(lib)) for lib in step.libraries
-            ]
-            digests = tuple(self.state.records[lib.name].product for lib in step.libraries)
-            made = yield from producer.link(step, libraries, digests, urgency)
-        elif target.prebuilt:
-            made = producer.prebuilt(step)
-        else:
-            made = yield from producer.compile(step, urgency)
-        if made.ran:
-            self.ran[step.name] = made.result.seconds
-        return made
-
-    def _make(self, step: Step, urgency: float) -> Task[None]:
-        needs = tuple(self.state.records[need.name].product for need in step.needs)
-        made = yield from self._produce(step, urgency)
-        result = made.result
-        # The same object would only make the same files again, as after an edit to a comment.
-        same = not (needs or result.pdb) and self._judge.same_ending(step, digest_of(result.data))
-        if same:
-            inputs, clock = self._intern(made.inputs), made.reads_clock
-            self.state.put(replace(same, inputs=inputs, diagnostics=result.diagnostics, reads_clock=clock))
+    def _bring_up_to_date(self, step: Step, urgency: float) -> Task[None]:
+        uploads = self.context.cache.uploads
+        # A step that waited for its needs, or that is here to be uploaded, has not been judged yet.
+        if (step.needs or uploads) and self._judge.is_fresh(step):
+            if uploads and step.kind != "collect":
+                yield from produce(step, self.context, urgency)  # which offers it to the shared cache
             return
-        try:
-            yield from self._finish(step, made, needs, urgency)
-        except (StepFailed, DxbuildError) as error:
-            failure = _as_failure(error)
-            diagnostics = [*made.result.diagnostics, *failure.diagnostics]
-            raise StepFailed(diagnostics, made.inputs + failure.inputs) from None
-
-    def _finish(self, step: Step, made: Made, needs: tuple[bytes, ...], urgency: float) -> Task[None]:
-        workspace, publisher, result = self.workspace, self.publisher, made.result
-        validate, valid = partial(self._producer.complaint, step, urgency=urgency), is_validated(step)
-        if step.target.prebuilt:
-            valid = not (yield from validate(result.data, edited=False))
-        root_signature = self._product(step.rootsig) if step.rootsig else None
-        data, extras = yield from finish(
-            workspace, step, result.data, root_signature, validate if valid else None
-        )
-        folder = f"{workspace.state}/intermediate/" if step.target.intermediate else workspace.project.folder
-        files = [(folder + step.name, data)]
-        if step.target.name in workspace.plan.used and step.format == "dxil":
-            files.append((workspace.objects + step.name, result.data))
-        if result.link_map:
-            name = os.path.splitext(step.name)[0] + ".map"
-            files.append(publisher.extra(step.name, "the link map", name, result.link_map))
-        files += [
-            publisher.extra(step.name, f"plugin '{by}'", name, content) for by, name, content in extras.files
-        ]
-        record = Record(
-            name=step.name,
-            command=self._judge.commands.text(step),
-            tools=self._judge.tools(step),
-            inputs=self._intern(made.inputs),
-            plugin_inputs=self._intern(extras.inputs),
-            needs=needs,
-            product=digest_of(result.data),
-            diagnostics=result.diagnostics,
-            plugin_diagnostics=extras.diagnostics,
-            notes=extras.notes,
-            seconds=result.seconds,
-            reads_clock=made.reads_clock,
-        )
-        pdb = None
-        if result.pdb and step.target.debug_folder is not None:
-            pdb = publisher.pdb(step.target.debug_folder, result.pdb_name, result.pdb)
-        publisher.publish(record, files, pdb)
-
-    def _intern(self, inputs: Inputs) -> bytes:
-        id = self.state.intern(inputs)
-        self.unsteady |= not self._judge.inputs.holds(id, inputs)
-        return id
-
-    def _product(self, step: Step) -> bytes:
-        return self._outputs.read(self.workspace.objects + step.name, self.state.records[step.name].product)
+        yield from make(step, self.context, urgency)
+        record = self.records.by_name[step.name]
+        for id in (record.inputs, record.plugin_inputs):
+            self.unsteady |= not self._judge.inputs.holds(id, self.records.input_sets[id])
 
 
-def _as_failure(error: StepFailed | DxbuildError) -> StepFailed:
-    return error if isinstance(error, StepFailed) else StepFailed([Diagnostic.of(error)])
+def _held_back(step: Step, behind: Sequence[Step]) -> Diagnostic:
+    others = f" and {len(behind) - 1:,} more are" if len(behind) > 1 else " is"
+    return Diagnostic(
+        "warning",
+        f"plugin '{step.target.name}' left its files as they were: {behind[0].label}{others} not up to date",
+        remedy="build all targets, or give the plugin `targets`",
+    )

@@ -22,7 +22,7 @@ def write_for_host(
         with suppress(OSError):
             os.remove(target or "")
         return
-    files, records = run.workspace.files, [run.state.records[name] for name in run.good]
+    files, records = run.workspace.files, [run.records.by_name[name] for name in run.good]
     names = [name for record in records for name, _ in record.outputs]
     outputs = sorted(os.path.join(run.workspace.out, name) for name in names)
     if header_list:
@@ -34,7 +34,7 @@ def write_for_host(
     inputs = (os.path.normpath(os.path.join(files.root, name)) for name in files.names())
     folders = filter(os.path.isdir, files.folders.listed.union(map(os.path.dirname, [*inputs, *outputs])))
     paths = sorted((files.found() - files.generated.keys()).union(folders))
-    complete = not (run.unsteady or any(record.reads_clock for record in records))
+    complete = not (run.unsteady or run.held_back or any(record.doubt for record in records))
     if depfile:
         write_atomically(depfile, _rules(target, paths, complete))
     if stamp:

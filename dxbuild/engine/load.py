@@ -1,4 +1,4 @@
-"""Load a project: its manifest, its plugins, and the plan of steps that they make together."""
+"""Find a project's manifest, and load it with its plugins into a workspace."""
 
 import os
 from collections.abc import Mapping
@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from dxbuild.diagnostics import Diagnostic
+from dxbuild.engine.configure import configure
 from dxbuild.engine.options import Options
 from dxbuild.engine.workspace import Workspace
 from dxbuild.errors import DxbuildError, ManifestError, UsageError
@@ -60,18 +61,16 @@ def read_outline(options: Options, files: TrackedFiles, name: str) -> tuple[Proj
 
 def load(options: Options, files: TrackedFiles, name: str) -> Workspace:
     project, tables = read_outline(options, files, name)
-    files.out = real_path(os.path.join(files.root, project.out, project.folder))
-    files.passed_over = _written_folders(project)
+    files.pass_over(_written_folders(project))
     plugins = [Plugin(settings, files) for settings in project.plugins]
     folder = f"{project.out}/{project.folder}{_GENERATED_FOLDER}".removeprefix("./")
     effects = public.Effects(files.read)
     editor = public.Project(
         config=project.config, _effects=effects, _tables=tables, _glob=files.glob, _generated_folder=folder
     )
-    configuring = (plugin for plugin in plugins if "dxbuild_configure" in plugin.hooks)
-    warnings = [warning for plugin in configuring for warning in _configure(plugin, editor, effects)]
+    warnings = configure(plugins, editor, effects)
     for generated, content in effects.files.items():
-        files.generated[os.path.normpath(os.path.join(files.root, folder, generated))] = content
+        files.generate(f"{folder}/{generated}", content)
     project = resolve.with_targets(project, tables, files)
     targets = {
         name: _for_engine(target, folder if effects.files else None, files)
@@ -79,10 +78,8 @@ def load(options: Options, files: TrackedFiles, name: str) -> Workspace:
     }
     for settings in project.plugins:
         _check_selection(settings, targets, editor.targets)
-    workspace = Workspace(replace(project, targets=targets), files, plugins)
-    workspace.generated = {
-        f"{_GENERATED_FOLDER}/{generated}": content for generated, content in effects.files.items()
-    }
+    sources = {f"{_GENERATED_FOLDER}/{generated}": content for generated, content in effects.files.items()}
+    workspace = Workspace(replace(project, targets=targets), files, plugins, sources)
     idle = idle_settings(workspace.plan, tables.get("link", {}))
     workspace.warnings = warnings + [replace(Diagnostic.of(found), severity="warning") for found in idle]
     return workspace
@@ -96,17 +93,6 @@ def _written_folders(project: Project) -> set[str]:
         if any(not name.startswith(".") and name not in configs for name in os.listdir(native(out))):
             own = _GENERATED_FOLDER
     return {real_path(os.path.join(out, config, own)) for config in configs}
-
-
-def _configure(plugin: Plugin, editor: public.Project, effects: public.Effects) -> list[Diagnostic]:
-    """Let `plugin` change the manifest, and return its warnings."""
-    tables, effects.found, effects.globs, effects.diagnostics = repr(editor.targets), {}, {}, []
-    plugin.call("dxbuild_configure", ManifestError, project=editor)
-    if error := next((found for found in effects.diagnostics if found.severity == "error"), None):
-        message = f"plugin '{plugin.name}': {error.message}"
-        raise ManifestError(message, remedy=error.remedy, file=error.file, line=error.line)
-    plugin.may_remember(tables, effects.globs, effects.found)
-    return [replace(w, message=f"plugin '{plugin.name}': {w.message}") for w in effects.diagnostics]
 
 
 def _for_engine(target: Target, generated: str | None, files: TrackedFiles) -> Target:

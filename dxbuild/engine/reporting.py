@@ -1,6 +1,5 @@
 """Make a build's report. A message that many steps gave appears once, with a count."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
@@ -26,7 +25,7 @@ def summarise(
         failed=len(run.failures),
         skipped=len(needed) - len(succeeded) - len(run.failures.keys() & steps.keys()),
     )
-    prefix, changed = workspace.shown(folder), publisher.changed
+    prefix, changed, records = workspace.shown(folder), publisher.changed, run.records.by_name
     outputs = [
         Output(
             step.target.name,
@@ -34,6 +33,7 @@ def summarise(
             prefix + step.name,
             folder + step.name in changed,
             step.format,
+            records[step.name].method or None,
         )
         for step in asked
         if step.name in good
@@ -41,7 +41,7 @@ def summarise(
     listed = {output.path for output in outputs if output.changed}
     written = [path for path in map(workspace.shown, changed) if path not in listed]
     removed = [workspace.shown(name) for name in publisher.removed if name not in changed]
-    found = [*((None, warning) for warning in warnings), *_diagnostics(run, needed)]
+    found = [*((None, warning) for warning in (*warnings, *run.held_back)), *_diagnostics(run, needed)]
     ok = not (counts.failed or counts.skipped or run.stopped)
     return Report(ok, counts, outputs, _grouped(found, workspace.files), written, removed)
 
@@ -60,7 +60,7 @@ def merged(superseded: Report | None, report: Report) -> Report:
 
 
 def _diagnostics(run: Build, needed: Sequence[Step]) -> Iterator[tuple[Step | None, Diagnostic]]:
-    records, steps = run.state.records, run.workspace.plan.steps
+    records, steps = run.records.by_name, run.workspace.plan.steps
     others = sorted((run.good | run.failures.keys()) - steps.keys())
     for name in [*(step.name for step in needed), *others]:
         if name in run.good:
@@ -71,9 +71,9 @@ def _diagnostics(run: Build, needed: Sequence[Step]) -> Iterator[tuple[Step | No
     if unresolved := [
         step for step in needed if step.name in run.failures and run.failures[step.name].undefined
     ]:
-        from dxbuild.engine.steps.symbols import Definers
+        from dxbuild.engine.steps.definers import Definers
 
-        definers = Definers(run.workspace, run.state)
+        definers = Definers(run.workspace, run.records)
         for step in unresolved:
             yield from ((step, hint) for hint in definers.hints(step, run.failures[step.name].undefined))
 
@@ -95,15 +95,8 @@ def _grouped(found: Iterable[tuple[Step | None, Diagnostic]], files: TrackedFile
 
 
 def _displayed(found: Diagnostic, files: TrackedFiles) -> Diagnostic:
-    file = found.file and shown_file(found.file, files)
+    file = found.file and files.shown(found.file)
     return replace(found, file=file, notes=tuple(_displayed(note, files) for note in found.notes))
-
-
-def shown_file(name: str, files: TrackedFiles) -> str:
-    if os.path.isabs(name):
-        return files.folders.relative(os.path.normpath(name)) or name.replace(os.sep, "/")
-    files.look(name)
-    return files.display(name)
 
 
 def _message(found: Diagnostic) -> Message:

@@ -6,7 +6,7 @@ generators run on one thread, so nothing that they share needs a lock.
 
 import heapq
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from queue import Empty, SimpleQueue
@@ -18,36 +18,25 @@ from dxbuild.graph.plan import Step
 _TICK_SECONDS = 0.02
 
 
-def chain_lengths(steps: Sequence[Step], cost: Callable[[Step], float]) -> dict[str, float]:
-    """Return for each step the time from its start to the end of all that waits for it."""
-    lengths: dict[str, float] = {}
-    after: dict[str, float] = {}
-    for step in reversed(steps):
-        lengths[step.name] = length = cost(step) + after.get(step.name, 0.0)
-        for need in step.needs:
-            after[need.name] = max(after.get(need.name, 0.0), length)
-    return lengths
-
-
 def run_steps(
     steps: Sequence[Step],
     work: Callable[[Step, float], Task[None]],
-    cost: Callable[[Step], float],
+    lengths: Mapping[str, float],
     window: int,
     tick: Callable[[], None],
 ) -> None:
     """Run `work` for `steps`, which are in dependency order, with at most `window` under way at once.
 
-    `tick` is called many times a second. An exception from it or from `work` abandons the rest.
+    `lengths` is the critical path of each. `tick` is called many times a second.
+    An exception from it or from `work` abandons the rest.
     """
-    lengths = chain_lengths(steps, cost)
     waiting: dict[int, int] = {}
     waiters: dict[str, list[int]] = {}
     for index, step in enumerate(steps):
         for need in step.needs:
-            if need.name in lengths:
+            if need.step.name in lengths:
                 waiting[index] = waiting.get(index, 0) + 1
-                waiters.setdefault(need.name, []).append(index)
+                waiters.setdefault(need.step.name, []).append(index)
     ready = sorted((-lengths[step.name], index) for index, step in enumerate(steps) if index not in waiting)
     inbox: SimpleQueue[tuple[int, Future[Any]]] = SimpleQueue()
     tasks: dict[int, Task[None]] = {}

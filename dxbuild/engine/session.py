@@ -3,7 +3,7 @@
 import itertools
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Self
 
@@ -11,18 +11,16 @@ from dxbuild.cache.results import Cache
 from dxbuild.cache.sqlite import LocalStore
 from dxbuild.diagnostics import Diagnostic
 from dxbuild.engine.build import Build, Stop
-from dxbuild.engine.freshness.history import History, claim, recall
+from dxbuild.engine.history import History, claim, recall
 from dxbuild.engine.options import Options
-from dxbuild.engine.reporting import merged, shown_file, summarise
+from dxbuild.engine.reporting import merged, summarise
 from dxbuild.engine.state.lock import turn
-from dxbuild.engine.state.records import Records
-from dxbuild.engine.steps.produce import Producer
+from dxbuild.engine.state.publish import Publisher
+from dxbuild.engine.steps.context import Context
 from dxbuild.engine.workspace import Workspace
-from dxbuild.errors import DxbuildError
 from dxbuild.files.atomic import cannot_write
 from dxbuild.files.paths import cache_folder
-from dxbuild.graph.plan import Step
-from dxbuild.report import Message, Report
+from dxbuild.report import Report
 from dxbuild.toolchain.choose import Toolchain
 from dxbuild.workers import protocol
 from dxbuild.workers.pool import Executor, Pool
@@ -48,7 +46,7 @@ class Session:
         self.listener = listener or Listener()
         self.pool = self._new_pool()
         self.store = LocalStore(cache_folder())
-        self.memory: History | None = None
+        self.history: History | None = None
         self.run: Build | None = None  # the latest
         self.interrupted = False
         self._executor: Executor = self.pool
@@ -74,13 +72,13 @@ class Session:
         asked = workspace.plan.select(self.options.targets)
         needed = workspace.plan.with_needs(asked)
         with turn(workspace.out, self.listener.waiting):
-            earlier, memory = self.run, self.memory
-            if changed is None or not (memory and memory.is_current(workspace)):
-                earlier, memory = None, recall(workspace, self.options.dxc, self.store)
+            earlier, history = self.run, self.history
+            if changed is None or not (history and history.is_current(workspace)):
+                earlier, history = None, recall(workspace, self.options.dxc, self.store)
                 claim(workspace)
-            self.memory = memory
-            with ExitStack() as endings, self._new_run(memory, endings) as run:
-                self._bring_up_to_date(run, memory, needed, earlier, changed or set())
+            self.history = history
+            with ExitStack() as endings, self._new_run(history, endings) as run:
+                run.run(needed, earlier, changed or set())
         warnings = [*workspace.warnings, *self._troubles]
         if self.store.trouble:
             message = f"the cache in '{self.store.folder}' cannot be used: {self.store.trouble}"
@@ -88,22 +86,25 @@ class Session:
                 Diagnostic("warning", message, remedy="set DXBUILD_CACHE_DIR to a writable folder")
             )
         report = merged(superseded, summarise(run, asked, needed, warnings))
-        for plugin in workspace.plugins if not run.stopped or run.failures else ():
-            try:
-                plugin.call("dxbuild_build_finished", report=report)
-            except DxbuildError as error:
-                report.ok, error.file = False, error.file and shown_file(error.file, workspace.files)
-                report.diagnostics.append(Message.of(error))
+        if run.failures or not run.stopped:
+            workspace.announce(report)
         return report
 
     def proof(self) -> dict[str, int] | None:
         """Return stamps that hold only while another build would do nothing, if there are such stamps."""
-        run, memory = self.run, self.memory
-        if not (run and memory) or run.failures or run.stopped or self.store.trouble or self._troubles:
+        run, history = self.run, self.history
+        if (
+            not (run and history)
+            or run.failures
+            or run.held_back
+            or run.stopped
+            or self.store.trouble
+            or self._troubles
+        ):
             return None
-        if any(plugin.hooks & _HOOKS_OF_EVERY_BUILD for plugin in memory.workspace.plugins):
+        if any(plugin.hooks & _HOOKS_OF_EVERY_BUILD for plugin in history.workspace.plugins):
             return None
-        return memory.proof(run.good)
+        return history.proof(run.good)
 
     def _new_pool(self) -> Pool:
         if self.options.jobs is None and "--jobserver-" in os.environ.get("MAKEFLAGS", ""):
@@ -135,8 +136,8 @@ class Session:
         return cluster
 
     @contextmanager
-    def _new_run(self, memory: History, endings: ExitStack) -> Iterator[Build]:
-        workspace, toolchain, state, outputs, judge = memory
+    def _new_run(self, history: History, endings: ExitStack) -> Iterator[Build]:
+        workspace, toolchain, state, outputs, judge, readers = history
         if self._compiler not in (None, toolchain.digest):
             self.pool.close()
             self.pool = self._new_pool()
@@ -145,8 +146,12 @@ class Session:
         setup = protocol.Setup(toolchain.library, toolchain.validator, root, limit, next(_BUILDS))
         self._troubles, cache = [], self._new_cache(endings)
         self._executor = self._new_executor(toolchain, setup, endings)
-        producer = Producer(workspace.files, toolchain, judge, cache, self._executor)
-        run = self.run = Build(workspace, state, outputs, judge, producer, self.options.fail_fast)
+        publisher = Publisher(workspace, state, outputs, self.store, history.is_read)
+        context = Context(
+            self.options, workspace, toolchain, state, outputs, judge, publisher, cache, self._executor
+        )
+        run = self.run = Build(context, readers, self._tick)
+        self._saved = time.monotonic()
         try:
             yield run
             cache.drain(lambda: self.listener.progress(run))
@@ -157,45 +162,19 @@ class Session:
         finally:
             self._executor.cancel()
             self.store.settle()
-            state.learn(workspace.files.learnt)
-            workspace.files.learnt.clear()
+            state.learn(workspace.files.take_learnt())
             try:
                 outputs.close()
                 state.close()
             except OSError as error:
-                self.memory = None
+                self.history = None
                 if not run.failures:
                     raise cannot_write(state.journal.path, error) from None
 
-    def _bring_up_to_date(
-        self, run: Build, memory: History, needed: Sequence[Step], earlier: Build | None, changed: set[str]
-    ) -> None:
-        workspace, _, state, _, judge = memory
-        window, tick = 512 + 16 * self._executor.size, self._ticker(run, state)
-        stale = judge.inputs.forget(changed)
-        run.prepare()
-        if earlier:
-            run.resume(earlier)
-            run.update(workspace.plan.with_users(earlier.readers(stale, changed), needed), window, tick)
-            run.update(workspace.plan.with_users(run.in_doubt(needed), needed), window, tick)
-        else:
-            run.update(needed, window, tick)
-        # A PDB that several steps share may have passed to another of them.
-        owners = {users[0] for users in state.pdb_users.values()} & run.good
-        if orphaned := {name for name in owners if judge.altered_outputs(state.records[name])}:
-            run.update([step for step in needed if step.name in orphaned], window, tick)
-        run.collect()
-        run.publisher.sweep(complete=not run.failures and len(needed) == len(workspace.plan.steps))
-
-    def _ticker(self, run: Build, state: Records) -> Callable[[], None]:
-        self._saved = time.monotonic()
-
-        def tick() -> None:
-            self.listener.progress(run)
-            if time.monotonic() > self._saved + _SAVE_SECONDS:
-                self.store.flush()
-                with suppress(OSError):  # reported when the build ends
-                    state.journal.flush()
-                self._saved = time.monotonic()
-
-        return tick
+    def _tick(self, run: Build) -> None:
+        self.listener.progress(run)
+        if time.monotonic() > self._saved + _SAVE_SECONDS:
+            self.store.flush()
+            with suppress(OSError):  # reported when the build ends
+                run.records.journal.flush()
+            self._saved = time.monotonic()

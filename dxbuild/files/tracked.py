@@ -2,9 +2,10 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from dxbuild.errors import DxbuildError, UsageError
+from dxbuild.files.digests import Hashed, hash_file
 from dxbuild.files.inputs import File
 from dxbuild.files.lookup import Lookup
 from dxbuild.files.paths import fold
@@ -15,21 +16,39 @@ _UNUSABLE = File("", b"unusable")
 
 
 class TrackedFiles:
+    """Every file that a loaded project has looked at, so that a later change to any of them can be found."""
+
     def __init__(self, root: str) -> None:
         if root.encode(errors="replace").decode() != root:
             raise UsageError(f"the name of the folder {root!a} is not UTF-8", remedy="rename it")
         self.root = root
         self.folders = Lookup(root)
-        self.known: dict[str, tuple[int, bytes]] = {}  # the digests of earlier builds, with their stamps
-        self.learnt: dict[str, tuple[int, bytes]] = {}  # what is to be added to `known`
+        self._known: Mapping[str, Hashed] = {}  # the digests of earlier builds, by path
+        self._learnt: dict[str, Hashed] = {}
         self.generated: dict[str, bytes] = {}  # files that plugins made, by path; they may not be written yet
-        self.out = ""  # the folder that this build writes
-        self.passed_over: set[str] = set()  # by globs
+        self._passed_over: set[str] = set()
         self._seen: dict[str, File | None] = {}
         self._by_base: dict[str, set[str]] = {}
         self._spellings: dict[str, str | None] = {}
         self._probed: dict[str, int] = {}
         self._globs: dict[str, list[str]] = {}
+
+    def remember(self, known: Mapping[str, Hashed]) -> None:
+        """Take the digests of earlier builds, so that a file with the same stamp is not read."""
+        self._known = known
+
+    def take_learnt(self) -> dict[str, Hashed]:
+        """Return the digests that are new since the last call, for a later `remember`."""
+        learnt, self._learnt = self._learnt, {}
+        return learnt
+
+    def pass_over(self, folders: set[str]) -> None:
+        """Keep wildcards out of `folders`, which are real paths."""
+        self._passed_over = folders
+
+    def generate(self, name: str, content: bytes) -> None:
+        """Answer for the file `name` with `content`, whether or not that has been written yet."""
+        self.generated[os.path.normpath(os.path.join(self.root, name))] = content
 
     def look(self, name: str) -> File | None:
         """Return the identity and digest of the file `name`, or None if there is none."""
@@ -74,7 +93,7 @@ class TrackedFiles:
 
     def glob(self, pattern: str) -> list[str]:
         if pattern not in self._globs:
-            self._globs[pattern] = self.folders.glob(pattern, self.passed_over)
+            self._globs[pattern] = self.folders.glob(pattern, self._passed_over)
         return self._globs[pattern]
 
     def display(self, name: str) -> str:
@@ -85,6 +104,13 @@ class TrackedFiles:
         if file and file.identity and not os.path.exists(os.path.join(self.root, os.path.normpath(name))):
             return file.identity.replace(os.sep, "/")
         return os.path.normpath(name).replace(os.sep, "/")
+
+    def shown(self, name: str) -> str:
+        """Return the `display` of a file that a message names, and that may not have been looked at."""
+        if os.path.isabs(name):
+            return self.folders.relative(os.path.normpath(name)) or name.replace(os.sep, "/")
+        self.look(name)
+        return self.display(name)
 
     def refresh(self, paths: Iterable[str] | None) -> set[str]:
         """Look again at the names that `paths` may be (None: at all), and return those that changed."""
@@ -103,7 +129,7 @@ class TrackedFiles:
         except DxbuildError:
             return False
         return spelled and all(
-            self.folders.glob(glob, self.passed_over) == found for glob, found in self._globs.items()
+            self.folders.glob(glob, self._passed_over) == found for glob, found in self._globs.items()
         )
 
     def proof(self) -> dict[str, int] | None:
@@ -138,11 +164,14 @@ class TrackedFiles:
             path = self._find(name)
             if path is None:
                 return None
-            known = self.learnt.get(path) or self.known.get(path)
-            if known and known[0] == self.folders.note(path)[0] and path not in self.generated:
-                return File(path, known[1])
-            return File(path, self._read(name, path).digest)
-        except DxbuildError:
+            if path in self.generated:
+                return File(path, self._read(name, path).digest)
+            known = self._learnt.get(path) or self._known.get(path)
+            hashed = hash_file(path, known, self.folders.note(path))
+            if hashed != known and hashed[0]:
+                self._learnt[path] = hashed
+            return File(path, hashed[1])
+        except (DxbuildError, OSError):
             return _UNUSABLE
 
     def _read(self, name: str, path: str) -> File:
@@ -160,6 +189,6 @@ class TrackedFiles:
                 f"the file cannot be read: {error.strerror}", remedy=remedy, file=name
             ) from None
         digest = hashlib.sha256(data).digest()
-        if aged and self.known.get(path) != (noted, digest):
-            self.learnt[path] = noted, digest
+        if aged and self._known.get(path) != (noted, digest):
+            self._learnt[path] = noted, digest
         return File(path, digest, data)

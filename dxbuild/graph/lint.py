@@ -20,7 +20,11 @@ def idle_settings(plan: Plan, link_tables: Mapping[str, Mapping[str, Any]]) -> I
                 yield target.place.at(key).error(message, "set it on a library")
         for axis, values in target.axes.items() if steps else ():
             picks = any(f"{{{axis}}}" in library for library in target.libraries)
-            if len(values) > 1 and not picks and not any(axis in n.variant for s in steps for n in s.needs):
+            if (
+                len(values) > 1
+                and not picks
+                and not any(axis in n.variant for s in steps for n in (*s.sources, *s.needed("rootsig")))
+            ):
                 yield target.place.at("permutations", axis).error(
                     f"no library of link '{name}' has the axis {axis}, so its values give equal shaders",
                     f'give a library that axis, or pick one by it, as in "brdf_{{{axis}}}"',

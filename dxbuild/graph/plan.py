@@ -3,7 +3,8 @@
 import itertools
 import posixpath
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,8 +17,21 @@ from dxbuild.graph.templates import Template, suffix_of
 from dxbuild.project.defaults import for_linking
 from dxbuild.project.model import Project, Target, Text
 
+if TYPE_CHECKING:
+    from dxbuild.graph.steps import StepGraph
+
 Keep = Callable[[Target, Mapping[str, str]], bool]
 _Index = dict[str, dict[frozenset[tuple[str, Text]], "Step"]]
+
+
+Role = Literal["library", "rootsig", "shader"]
+
+
+class Need(NamedTuple):
+    """A step that has to be up to date first, and what it is to the step that needs it."""
+
+    role: Role
+    step: "Step"
 
 
 class Step(Struct, frozen=True, eq=False, gc=False):
@@ -27,12 +41,25 @@ class Step(Struct, frozen=True, eq=False, gc=False):
     target: Target
     variant: dict[str, str]  # the axes that are defined
     format: str
-    libraries: "tuple[Step, ...]" = ()
-    rootsig: "Step | None" = None
+    needs: tuple[Need, ...] = ()
+    sources: "tuple[Step, ...]" = ()  # a link's libraries; a link from source does not need them built
 
     @property
-    def needs(self) -> "tuple[Step, ...]":
-        return (*self.libraries, self.rootsig) if self.rootsig else self.libraries
+    def kind(self) -> str:
+        """How the step is made: "compile", "link", "prebuilt" or "collect"."""
+        if self.target.kind in ("link", "collect"):
+            return self.target.kind
+        return "prebuilt" if self.target.prebuilt else "compile"
+
+    @property
+    def defines(self) -> dict[str, str]:
+        """The macros that the variant adds to its target's."""
+        if named := self.target.named_axes:
+            return {axis: value for axis, value in self.variant.items() if axis not in named}
+        return self.variant
+
+    def needed(self, role: Role) -> "list[Step]":
+        return [need.step for need in self.needs if need.role == role]
 
     @property
     def label(self) -> str:
@@ -71,11 +98,15 @@ class Plan:
             for step in _expand(target, shapes[name], index, keep):
                 self._add(step)
         self._check_folders()
+        links = [step for step in self.steps.values() if step.sources] if self.used else []
+        # Libraries that only links from source take are built only when asked for by name.
+        self.on_request = {library.target.name for link in links for library in link.sources}
+        self.on_request -= {need.step.target.name for link in links for need in link.needs}
 
     def select(self, patterns: Sequence[str]) -> list[Step]:
         """Return the steps of the targets that `patterns` name; all steps if there is no pattern."""
         targets = self.project.targets
-        chosen = set() if patterns else set(targets)
+        chosen = set() if patterns else targets.keys() - self.on_request
         for pattern in patterns:
             found = [name for name, target in targets.items() if matches(target, [pattern])]
             if not found and (configs := self.project.elsewhere.get(pattern)):
@@ -91,18 +122,25 @@ class Plan:
     def with_needs(self, steps: Iterable[Step]) -> list[Step]:
         """Return `steps` and all that they need, in the plan's order."""
         wanted = {step.name for step in steps}
-        for step in reversed(self.steps.values()) if self.used else ():
-            if step.name in wanted:
-                wanted.update(need.name for need in step.needs)
+        if self.used and len(wanted) < len(self.steps):
+            wanted |= self._graph.needed_by(wanted)
         return [step for name, step in self.steps.items() if name in wanted]
 
     def with_users(self, names: set[str], among: Sequence[Step]) -> list[Step]:
         """Return the steps of `among` that are in `names` or need one that is."""
-        reached = set(names)
-        for step in among if self.used and names else ():
-            if (step.libraries or step.rootsig) and any(need.name in reached for need in step.needs):
-                reached.add(step.name)
+        reached = names | self._graph.users_of(names) if self.used and names else names
         return [step for step in among if step.name in reached]
+
+    def chain_lengths(self, steps: Sequence[Step], cost: Callable[[Step], float]) -> dict[str, float]:
+        """Return for each of `steps` the time from its start to the end of all of them that wait for it."""
+        costs = {step.name: cost(step) for step in steps}
+        return self._graph.chain_lengths(costs) if self.used and costs else costs
+
+    @cached_property
+    def _graph(self) -> "StepGraph":
+        from dxbuild.graph.steps import StepGraph
+
+        return StepGraph((step.name, need.step.name) for step in self.steps.values() for need in step.needs)
 
     def _add(self, step: Step) -> None:
         if fault := names.fault_in(step.name):
@@ -153,8 +191,11 @@ def _expand(target: Target, shapes: list[Shape], index: _Index, keep: Keep | Non
             if libraries is None or (keep and not keep(target, variant)):
                 continue
             for format, template in templates.items():
-                rootsig = _rootsig(target, values, index) if target.rootsig and format == "dxil" else None
-                step = Step(template.fill(variant, suffix), target, variant, format, libraries, rootsig)
+                by_linker = format == "dxil" and target.method != "source"
+                needs = tuple(Need("library", each) for each in libraries) if libraries and by_linker else ()
+                if target.rootsig and format == "dxil":
+                    needs += (Need("rootsig", _rootsig(target, values, index)),)
+                step = Step(template.fill(variant, suffix), target, variant, format, needs, libraries)
                 if target.name in index and format == "dxil":
                     index[target.name][frozenset(values.items())] = step
                 yield step

@@ -35,10 +35,10 @@ class TargetGraph:
             self._groups.setdefault(target.group, []).append(target.name)
         self._choices = {name: list(self._choose(t)) for name, t in targets.items() if t.libraries}
         self.needs = {name: self._needs(target) for name, target in targets.items()}
-        self.order = sorted(targets, key=lambda name: bool(self.needs[name]))
+        self.order = list(targets)
         self._deps: networkx.DiGraph[str] | None = None
-        # Importing networkx takes as long as ten compiles, so a graph with no path of two edges does without.
-        if any(self.needs[need] for needs in self.needs.values() for need in needs):
+        # Importing networkx takes as long as ten compiles, so a project with no edges does without.
+        if any(self.needs.values()):
             self._sort()
 
     def choices(self, link: Target) -> Iterator[Choice]:

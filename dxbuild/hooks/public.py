@@ -111,6 +111,7 @@ class BuiltShader(_Shader):
     """A finished output."""
 
     note: Any  # what this plugin gave to `Step.note`, or None
+    pdb: str | None  # the PDB that was written for it, within the config's folder
     _read: Callable[[], bytes] = field(repr=False)
 
     def read(self) -> bytes:
@@ -122,6 +123,7 @@ class Build(_Emitter):
     """All outputs of the plugin's targets, in the manifest's order."""
 
     shaders: list[BuiltShader]
+    targets: tuple[str, ...]  # the names of all the plugin's targets
 
 
 @dataclass(kw_only=True, eq=False)

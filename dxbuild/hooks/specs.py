@@ -47,6 +47,11 @@ def dxbuild_output_ready(data: bytes, step: Step, options: Any) -> None:
 
 
 @hookspec
+def dxbuild_collect_target(build: Build, options: Any) -> None:
+    """Emit files for one target, from all its variants. Runs once they are all up to date."""
+
+
+@hookspec
 def dxbuild_collect(build: Build, options: Any) -> None:
     """Emit files for the whole build. Runs if nothing failed, and an output, note or input has changed."""
 

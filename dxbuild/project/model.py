@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from dxbuild.project.locations import Location
 
-Kind = Literal["shader", "library", "link", "rootsig"]
+Kind = Literal["shader", "library", "link", "rootsig", "collect"]
 # An axis's value or a macro's text. None is "not defined".
 Text = str | None
 
@@ -18,15 +18,18 @@ class Target(Struct, frozen=True, kw_only=True):
     profile: str
     group: str = ""  # the table's name; the targets of one glob share it
     source: str | None = None  # relative to the project, with forward slashes
-    entry: str = ""  # for a root signature, its macro
+    entry: str = ""  # for a root signature, its macro; for a collect step, its hook
     include: tuple[str, ...] = ()
     defines: Mapping[str, str] = {}
     flags: Mapping[str, tuple[str, ...]] = field(default_factory=lambda: {"dxil": ()})  # by format
     axes: Mapping[str, tuple[Text, ...]] = {}
+    named_axes: tuple[str, ...] = ()  # the axes whose values are names, and define no macro
     exclude: tuple[Mapping[str, tuple[Text, ...]], ...] = ()
     libraries: tuple[str, ...] = ()  # a link's inputs, or a library's deps
     exports: tuple[tuple[str, str], ...] | None = None
     imports: tuple[str, ...] = ()
+    method: str = "auto"  # of a link
+    slicing: bool = True
     link_map: bool = False
     rootsig: str | None = None
     output: str = "{name}{variant}{ext}"

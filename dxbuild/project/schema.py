@@ -6,6 +6,7 @@ from msgspec import Meta, Struct, field
 
 Value = str | int | float | bool
 Format = Literal["dxil", "spirv"]
+Method = Literal["auto", "linker", "source"]
 Shift = Annotated[int, Meta(ge=0)]
 
 
@@ -33,6 +34,10 @@ class Settings(Table, kw_only=True):
     entry: Annotated[str | None, about("The entry function. The default is main.")] = None
     output: Annotated[str | None, about("The output's file name, such as {stem}{variant}.cso.")] = None
     variable: Annotated[str | None, about("The array's name in a C header, such as g_p{stem}.")] = None
+    method: Annotated[Method | None, about("How links are made. The default is auto.")] = None
+    slicing: Annotated[
+        bool | None, about("Skip the code that an entry point does not reach. On by default.")
+    ] = None
 
 
 class TargetTable(Settings, kw_only=True):

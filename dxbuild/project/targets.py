@@ -53,8 +53,10 @@ def make_targets(
         raise place.at("rootsig").error(
             "a library cannot carry a root signature", "declare a subobject in it"
         )
-    if kind in ("link", "rootsig") and "spirv" in table.formats:
-        raise place.at("formats").error(f"a {kind} target applies to DXIL alone", "use a [shader] for SPIR-V")
+    if kind == "rootsig" and "spirv" in table.formats:
+        raise place.at("formats").error("a rootsig target applies to DXIL alone", "use a [shader] for SPIR-V")
+    if kind == "link" and "spirv" in target.flags and target.method == "linker":
+        raise place.at("formats").error("DXC's linker makes DXIL alone", 'set method = "auto" or "source"')
     if isinstance(table, schema.LinkTable):
         if not table.libraries:
             raise place.at("libraries").error(f"link '{name}' has no libraries", "name at least one")
@@ -90,9 +92,11 @@ def _with_settings(target: Target, layers: list[Layer]) -> Target:
             _check_macro(macro, place.at("defines"))
             defines[macro] = _text(value)
     # A library that calls into another cannot be SPIR-V, and an inherited format could not be taken away.
-    inherits = target.kind != "library"
-    formats = [f for layer, place in layers if inherits or place.keys[0] == "library" for f in layer.formats]
-    if not formats or target.kind in ("link", "rootsig"):
+    inherits = target.kind == "shader"
+    formats = [
+        f for layer, place in layers if inherits or place.keys[0] == target.kind for f in layer.formats
+    ]
+    if not formats or target.kind == "rootsig":
         formats = ["dxil"]
     profile = _profile(target, layers)
     return replace(
@@ -104,6 +108,8 @@ def _with_settings(target: Target, layers: list[Layer]) -> Target:
         flags={format: _flags(target.kind, format, layers) for format in formats},
         output=(last("output") or target.output).replace("\\", "/"),
         variable=last("variable"),
+        method=last("method") or target.method,
+        slicing=next((layer.slicing for layer, _ in reversed(layers) if layer.slicing is not None), True),
     )
 
 

@@ -11,6 +11,7 @@ import msgspec
 from dxbuild.cache.sqlite import LocalStore
 from dxbuild.dxc.probe import Abilities
 from dxbuild.errors import ToolchainError
+from dxbuild.files.digests import Hashed, hash_file
 from dxbuild.files.paths import cache_folder
 from dxbuild.files.tracked import TrackedFiles
 from dxbuild.toolchain import find
@@ -132,15 +133,13 @@ def _examine(
 
 
 def _digest(path: str, files: TrackedFiles, store: LocalStore) -> str:
-    stamp, aged = files.folders.note(path)
-    key = hashlib.sha256(f"digest {stamp} {path!a}".encode()).digest()
-    digest = store.get(key)
-    if digest is None:
-        with open(path, "rb") as stream:
-            digest = hashlib.file_digest(stream, "sha256").digest()
-        if aged:
-            store.put(key, digest)
-    return digest.hex()
+    """A library is large, so its digest is kept in the user's cache, for all projects."""
+    key = hashlib.sha256(f"hashed {path!a}".encode()).digest()
+    known = msgspec.msgpack.decode(stored, type=Hashed) if (stored := store.get(key)) else None
+    hashed = hash_file(path, known, files.folders.note(path))
+    if hashed != known:
+        store.put(key, msgspec.msgpack.encode(hashed))
+    return hashed[1].hex()
 
 
 def _probe(library: str, digest: str, store: LocalStore) -> Abilities:

@@ -3,6 +3,7 @@
 import importlib
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 import msgspec
 
@@ -15,6 +16,13 @@ from dxbuild.dxc.relocate import LineMap
 from dxbuild.errors import DxbuildError
 from dxbuild.files.inputs import Read
 from dxbuild.workers import protocol
+
+
+class Bench(NamedTuple):
+    """What a worker offers to the handler of a `Call`."""
+
+    compiler: Callable[[], Dxc]  # loads it when first called
+    read: Read
 
 
 def perform(job: protocol.Job, compiler: Callable[[], Dxc], read: Read) -> protocol.Reply:
@@ -38,6 +46,10 @@ def perform(job: protocol.Job, compiler: Callable[[], Dxc], read: Read) -> proto
             return protocol.LinkResult(link(dxc, job.request, job.libraries), time.perf_counter() - start)
         case protocol.Tool():
             return _use_tool(job, compiler)
+        case protocol.Call():
+            module, _, function = job.handler.partition(":")
+            handler = getattr(importlib.import_module(module), function)
+            return protocol.Answer(handler(job.payload, Bench(compiler, read)))
         case protocol.ExpectLinks():
             importlib.import_module("dxbuild.link.linker")
             compiler()

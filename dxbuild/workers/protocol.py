@@ -89,6 +89,16 @@ class Answer(Message, frozen=True):
     complaint: str | None = None
 
 
+class Call(Message, frozen=True):
+    """Run a function of dxbuild's in a worker of this machine. The reply is `Answer`.
+
+    `handler` is "module:function". It takes `payload` and a `Bench`, and returns the answer's `data`.
+    """
+
+    handler: str
+    payload: bytes
+
+
 class ExpectLinks(Message, frozen=True):
     """Load the link checks, which takes 0.3 s, while there is nothing else to do. The reply is `Answer`."""
 
@@ -108,7 +118,7 @@ class Fault(Message, frozen=True):
     remedy: str | None = None
 
 
-Job = Scan | Compile | Relocate | Link | Tool | ExpectLinks | Probe
+Job = Scan | Compile | Relocate | Link | Tool | Call | ExpectLinks | Probe
 Reply = Scanned | Compiled | Relocated | LinkResult | Answer | Probed | Fault
 
 

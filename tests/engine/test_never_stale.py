@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from dxbuild.container import sign
-from dxbuild.engine.freshness.commands import Commands
+from dxbuild.engine.steps import commands
 from dxbuild.errors import ManifestError
 from tests.projects import Project
 
@@ -153,7 +153,7 @@ class Edits(RuleBasedStateMachine):
         for step in self.project.load().plan.steps.values():
             if step.target.kind == "shader":
                 source = step.target.source
-                direct = self.dxc.compile(read(source), [*Commands().arguments(step), source], read)
+                direct = self.dxc.compile(read(source), [*commands.arguments(step), source], read)
                 assert self.project.read(step.name) == sign(direct.data)
 
     def attempt(self, cache, *targets, **options):

@@ -4,13 +4,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dxbuild.engine.schedule import run_steps
-from dxbuild.graph.plan import Step
+from dxbuild.graph.plan import Need, Step
+from dxbuild.graph.steps import StepGraph
 
 
 def order_of(needs, costs, window=1):
     steps, events = [], []
     for number, earlier in enumerate(needs):
-        steps.append(Step(str(number), None, {}, "dxil", tuple(steps[index] for index in earlier)))
+        steps.append(
+            Step(str(number), None, {}, "dxil", tuple(Need("library", steps[index]) for index in earlier))
+        )
 
     def work(step, urgency):
         events.append(("start", int(step.name)))
@@ -19,7 +22,9 @@ def order_of(needs, costs, window=1):
         assert (yield future) == step.name
         events.append(("end", int(step.name)))
 
-    run_steps(steps, work, lambda step: costs[int(step.name)], window, lambda: None)
+    graph = StepGraph((step.name, need.step.name) for step in steps for need in step.needs)
+    lengths = graph.chain_lengths({step.name: costs[int(step.name)] for step in steps})
+    run_steps(steps, work, lengths, window, lambda: None)
     return events
 
 

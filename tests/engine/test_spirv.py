@@ -47,11 +47,11 @@ def test_container_hooks_see_dxil_alone(project):
     assert project.files().keys() == {"a.dxil", "a.spv", "dxil.seen"}
 
 
-def test_a_link_says_that_it_is_for_dxil(project):
+def test_the_linker_says_that_it_is_for_dxil(project):
     project.write("l.hlsl", "export float f() { return 1; }")
     project.add('[library.l]\nsource = "l.hlsl"\n[link.a]\nlibraries = ["l"]\nprofile = "lib_6_6"')
-    project.add('formats = ["spirv"]')
-    with pytest.raises(ManifestError, match="applies to DXIL alone"):
+    project.add('formats = ["spirv"]\nmethod = "linker"')
+    with pytest.raises(ManifestError, match="linker makes DXIL alone"):
         project.load()
 
 

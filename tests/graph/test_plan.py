@@ -22,7 +22,9 @@ def refusal(project, **tables):
 
 
 def inputs(plan, target):
-    return {step.name: [library.name for library in step.libraries] for step in plan.by_target[target]}
+    return {
+        step.name: [library.name for library in step.needed("library")] for step in plan.by_target[target]
+    }
 
 
 def test_variants_follow_the_axes_less_the_exclusions(project):

@@ -4,7 +4,7 @@ import io
 from contextlib import chdir, redirect_stderr
 
 from dxbuild.cli.dispatch import dispatch
-from dxbuild.engine.freshness.commands import Commands
+from dxbuild.engine.steps.commands import arguments
 
 
 def init(project, *arguments, status=0):
@@ -17,4 +17,4 @@ def init(project, *arguments, status=0):
 def commands(project, config="release"):
     """Return the DXC arguments and source for each output."""
     steps = project.load(config=config).plan.steps
-    return {name: " ".join([*Commands().arguments(step), step.target.source]) for name, step in steps.items()}
+    return {name: " ".join([*arguments(step), step.target.source]) for name, step in steps.items()}

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dxbuild.cli.shadermake.workspace import make_workspace
-from dxbuild.engine.freshness.commands import Commands
+from dxbuild.engine.steps.commands import arguments
 from dxbuild.errors import ManifestError
 from dxbuild.files.tracked import TrackedFiles
 from dxbuild.importers.shadermake import names
@@ -115,7 +115,7 @@ def test_any_config_is_read_or_refused(text):
 def test_dxc_gets_shadermakes_arguments(project, words, expected):
     line = 'a.hlsl -T ps -D L --compilerOptionsDXIL "-Gfa" --compilerOptionsSPIRV -fvk-invert-y'
     (step,) = make_workspace(*config_of(project, line, "-b", *words.split()), "out").plan.steps.values()
-    assert " ".join(Commands().arguments(step)) == expected
+    assert " ".join(arguments(step)) == expected
 
 
 def test_hashes_are_the_known_ones():
@@ -151,7 +151,7 @@ def test_an_import_compiles_what_the_config_did(project, text):
 
     words = ["-D", "G", "-I", "inc", "--hlsl2021", "-b"]
     steps = make_workspace(*config_of(project, text, *words), "out").plan.steps.values()
-    expected = [" ".join([*Commands().arguments(step), step.target.source]) for step in steps]
+    expected = [" ".join([*arguments(step), step.target.source]) for step in steps]
     init(project, "--from", "src/list.cfg", *words)
     assert sorted(map(normal, commands(project).values())) == sorted(map(normal, expected))
 

@@ -61,7 +61,11 @@ def error_of(project, text):
         (SHADER + 'flags = ["-MD"]', 4, "tracked already"),
         (SHADER + 'flags = ["@more.rsp"]', 4, "for a source file"),
         (SHADER + 'flags = ["-HV"]', 4, "lacks its value"),
-        ('[link.a]\nlibraries = ["b"]\nprofile = "ps_6_0"\nformats = ["spirv"]', 4, "DXIL alone"),
+        (
+            '[link.a]\nlibraries = ["b"]\nprofile = "ps_6_0"\nformats = ["spirv"]\nmethod = "linker"',
+            4,
+            "DXIL alone",
+        ),
     ],
 )
 def test_error_has_line_cause_and_remedy(project, text, line, said):

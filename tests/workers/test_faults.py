@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from dxbuild.container import DigestState, digest_state
-from dxbuild.engine.freshness.commands import Commands
+from dxbuild.engine.steps import commands
 from dxbuild.workers import protocol
 from tests.projects import COMMAND, Project, environment, pixel
 
@@ -164,6 +164,6 @@ def test_the_command_that_repeats_a_link_names_real_files(project, exports, argu
     project.add(f'[link.all]\nlibraries = ["lib"]\nprofile = "lib_6_6"\nexports = {exports}')
     project.build()
     workspace = project.load()
-    words = Commands(workspace.shown(workspace.objects)).for_shell(workspace.plan.steps["all.dxil"]).split()
+    words = commands.for_shell(workspace.plan.steps["all.dxil"], workspace.shown(workspace.objects)).split()
     assert (project.root / words[2]).is_file()
     assert words[-2:] == ["-exports", argument]

@@ -8,7 +8,7 @@ from dxbuild.cache.sqlite import LocalStore
 from dxbuild.cli.arguments import add_compiler_option, add_project_options, opened
 from dxbuild.cli.console.printer import plural
 from dxbuild.engine.explain import explain, explain_collected
-from dxbuild.engine.freshness.history import recall
+from dxbuild.engine.history import recall
 from dxbuild.files.paths import cache_folder
 from dxbuild.graph.plan import Step
 
@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> int:
     with opened(args) as workspace, closing(LocalStore(cache_folder())) as store:
         memory = recall(workspace, args.dxc, store)
         verdicts = list(explain(memory, args.targets))
-        plugins = {name: list(map(str, reasons)) for name, reasons in explain_collected(memory)}
+        plugins = {name: list(map(str, reasons)) for name, reasons in explain_collected(memory).items()}
     running = [(step, tuple(map(str, reasons))) for step, reasons in verdicts if reasons]
     if args.json:
         steps = [

@@ -7,8 +7,8 @@ from typing import Any
 
 from dxbuild.cli.arguments import add_project_options, opened
 from dxbuild.cli.console.printer import plural
-from dxbuild.engine.freshness.history import open_state
-from dxbuild.engine.steps.symbols import functions_of
+from dxbuild.engine.state.records import open_records
+from dxbuild.engine.steps.definers import functions_of
 from dxbuild.engine.workspace import Workspace
 from dxbuild.files.atomic import write_atomically
 from dxbuild.link.model.mangling import signature
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
 def _nodes(workspace: Workspace, patterns: list[str], symbols: bool) -> list[Node]:
     plan = workspace.plan
     shown = {step.target.name for step in plan.with_needs(plan.select(patterns))}
-    state = open_state(workspace.out, workspace.state) if symbols else None
+    state = open_records(workspace.state_path) if symbols else None
     nodes = []
     for name, target in workspace.project.targets.items():
         if name in shown:

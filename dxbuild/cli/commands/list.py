@@ -7,7 +7,7 @@ import os
 from dxbuild.cli.arguments import add_project_options, opened
 from dxbuild.cli.console.printer import Printer, plural, table
 from dxbuild.engine.explain import affected_by
-from dxbuild.engine.freshness.history import open_state
+from dxbuild.engine.state.records import open_records
 from dxbuild.graph.plan import Step
 
 
@@ -23,8 +23,8 @@ def run(args: argparse.Namespace) -> int:
     with opened(args) as workspace:
         printer, steps = Printer(root=workspace.project.root), workspace.plan.select(args.targets)
         if args.affected_by:
-            state = open_state(workspace.out, workspace.state)
-            if unbuilt := sum(step.name not in state.records for step in steps):
+            state = open_records(workspace.state_path)
+            if unbuilt := sum(step.name not in state.by_name for step in steps):
                 printer.say(
                     f"dxbuild: warning: the includes of {plural(unbuilt, 'variant')} are unknown until built"
                 )

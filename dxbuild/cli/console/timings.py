@@ -20,7 +20,7 @@ def show_timings(
         ]
         write_atomically(trace, msgspec.json.encode({"traceEvents": events}))
     if slowest and session.run:
-        steps, records = session.run.workspace.plan.steps, session.run.state.records
+        steps, records = session.run.workspace.plan.steps, session.run.records.by_name
         # Variants with the same result share one compile, so one stands for all.
         distinct = {records[name].product: records[name] for name in sorted(session.run.good & steps.keys())}
         chosen = heapq.nlargest(slowest, distinct.values(), key=lambda record: record.seconds)

@@ -13,6 +13,7 @@ from dxbuild.cli.console.progress import Progress
 from dxbuild.cli.shadermake.workspace import KINDS, make_workspace
 from dxbuild.engine.options import Options
 from dxbuild.engine.session import Session
+from dxbuild.engine.steps.commands import for_shell
 from dxbuild.errors import DxbuildError, ToolchainError, UsageError
 from dxbuild.files.paths import real_path
 from dxbuild.files.tracked import TrackedFiles
@@ -64,9 +65,9 @@ def _build(given: Given, printer: Printer, quick_key: list[str]) -> int:
             progress.clear()
     if session.interrupted:
         return INTERRUPTED
-    if "verbose" in given and session.run and session.memory:
+    if "verbose" in given and session.run:
         for step in filter(None, map(workspace.plan.steps.get, [*session.run.ran, *session.run.failures])):
-            print(session.memory.judge.commands.for_shell(step))
+            print(for_shell(step, workspace.objects))
 
     def text(report: Report) -> str:
         *lines, last = results.as_text(report, printer, out, time.perf_counter() - start).splitlines(True)

@@ -1,8 +1,10 @@
 """Why a step has to run, as data, from the same fields that say whether it does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from typing import NamedTuple
+
+from dxbuild.engine.state.signature import Signature
 
 
 class Why(StrEnum):
@@ -13,7 +15,7 @@ class Why(StrEnum):
     APPEARED = "{} appeared"
     GONE = "{} is gone"
     ALTERED = "output {} was altered or deleted"
-    CLOCK = "it reads the clock"
+    DOUBT = "{}"
     WAITS = "{} runs first, and may change"
 
 
@@ -25,36 +27,54 @@ class Reason(NamedTuple):
         return self.why.format(self.subject)
 
 
-def between_commands(old: str, new: str) -> Iterator[Reason]:
-    return _between(_settings(old), _settings(new), "the order of arguments")
-
-
-def between_tools(old: str, new: str) -> Iterator[Reason]:
-    before, after = (dict(line.split("\t", 1) for line in text.split("\n") if line) for text in (old, new))
-    return _between(before, after, "the order of plugins")
-
-
-def _between(before: dict[str, str], after: dict[str, str], otherwise: str) -> Iterator[Reason]:
-    for subject in before | after:
-        if before.get(subject) != after.get(subject):
-            why = Why.ADDED if subject not in before else Why.REMOVED if subject not in after else Why.CHANGED
-            yield Reason(why, subject)
+def between_signatures(old: Signature, new: Signature) -> Iterator[Reason]:
+    """`old` and `new` must differ."""
+    before, after = _by_subject(old), _by_subject(new)
+    yield from _between(before, after)
     if before == after:
-        yield Reason(Why.CHANGED, otherwise)
+        yield Reason(Why.CHANGED, "the order of plugins" if old.key == new.key else "the order of arguments")
 
 
-def _settings(command: str) -> dict[str, str]:
-    settings: dict[str, str] = {}
+def between_variants(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[Reason]:
+    return _between(*({f"axis {axis}": value for axis, value in each.items()} for each in (old, new)))
+
+
+def _between(before: Mapping[str, object], after: Mapping[str, object]) -> Iterator[Reason]:
+    for subject in {**before, **after}:
+        if subject not in before:
+            yield Reason(Why.ADDED, subject)
+        elif subject not in after:
+            yield Reason(Why.REMOVED, subject)
+        elif before[subject] != after[subject]:
+            yield Reason(Why.CHANGED, subject)
+
+
+def _by_subject(signature: Signature) -> dict[str, object]:
+    """Return each part of `signature` under the name by which users know it."""
+    parts: dict[str, object] = {
+        "source": signature.source,
+        "profile": signature.profile,
+        "entry": signature.entry,
+        **_flags_with_values(signature.flags),
+        **{f"include folder {folder}": "" for folder in signature.include},
+        **{f"define {macro}": text for macro, text in signature.defines},
+        **{f"library {name}": source for name, source in signature.libraries},
+        **dict(signature.settings),
+        "dxbuild": signature.version,
+        "the compiler": signature.tool,
+        **{f"plugin {name}": fingerprint for name, fingerprint in signature.plugins},
+        "the target's name or use": signature.use,
+    }
+    if own_code := signature.code + signature.finishing_code:
+        parts["dxbuild's own code"] = own_code
+    return parts
+
+
+def _flags_with_values(flags: tuple[str, ...]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
     subject = ""
-    for word in command.split("\0"):
-        head, _, rest = word.partition(" ")
-        if word.startswith("-D") and len(word) > 2:
-            subject = f"define {word[2:].partition('=')[0]}"
-        elif word.startswith("-I") and len(word) > 2:
-            subject = f"include folder {word[2:]}"
-        elif word.startswith("-"):
-            subject = {"-T": "profile", "-E": "entry"}.get(word, f"flag {word}")
-        elif rest and head in ("source", "exports", "link", "library"):
-            subject = {"link": "the link's settings", "library": word}.get(head, head)
-        settings[subject] = f"{settings.get(subject, '')} {word}"
-    return settings
+    for word in flags:
+        if word.startswith("-"):
+            subject = f"flag {word}"
+        found.setdefault(subject, []).append(word)
+    return found

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 
 from msgspec import Struct
@@ -12,7 +12,8 @@ from dxbuild.engine.workspace import STATE_FOLDER
 from dxbuild.errors import DxbuildError
 from dxbuild.files import names
 from dxbuild.files.atomic import TEMPORARY, cannot_write, remove, write_atomically
-from dxbuild.files.stamps import MISSING, aged_stamp, native, stamp
+from dxbuild.files.digests import hash_file
+from dxbuild.files.stamps import MISSING, native, stamp
 
 
 class Owned(Struct, array_like=True, gc=False):
@@ -25,6 +26,10 @@ class Owned(Struct, array_like=True, gc=False):
 
 
 _NOT_OURS = Owned("")
+
+
+def open_outputs(out: str, state_folder: str) -> "Outputs":
+    return Outputs(out, os.path.join(state_folder, "outputs"))
 
 
 class Outputs:
@@ -42,14 +47,32 @@ class Outputs:
 
     def holds(self, name: str, digest: bytes) -> bool:
         """Say whether the file `name` has the content `digest`."""
-        owned, path = self.owned.get(name), self._prefix + name
-        if owned and owned.stamp and owned.stamp == stamp(path):
+        owned = self.owned.get(name, _NOT_OURS)
+        if owned.stamp and owned.stamp == stamp(self._prefix + name):
             return owned.digest == digest
-        noted, aged = aged_stamp(path)
-        if not noted or _digest_of(path) != digest:
-            return False
-        self._note(Owned(name, digest, noted if aged else MISSING))
-        return True
+        noted, found = self._hashed(name)
+        if found == digest:
+            self._note(Owned(name, digest, noted))
+        return found == digest
+
+    def digest(self, name: str) -> bytes | None:
+        return self._hashed(name)[1]
+
+    def is_free(self, name: str) -> bool:
+        """Say whether the name is ours, or no file has it. A folder of that name is for `write` to meet."""
+        path = native(self.path(name))
+        return (
+            name in self.owned or not os.path.lexists(path) or os.path.isdir(path) or bool(self._twin(name))
+        )
+
+    def head(self, name: str, size: int) -> bytes | None:
+        """Return the start of a file, or None if it is not a plain file that can be read."""
+        path = native(self.path(name))
+        with suppress(OSError):
+            if os.path.isfile(path):
+                with open(path, "rb") as stream:
+                    return stream.read(size)
+        return None
 
     def stamps(self, names: Iterable[str]) -> dict[str, int] | None:
         """Return the stamps that vouch for the files `names`, by path, or None if one has none yet."""
@@ -62,40 +85,42 @@ class Outputs:
                 return data
         raise DxbuildError(f"'{self.path(name)}' is missing or was changed", remedy="build all targets again")
 
-    def publish(self, name: str, data: bytes, digest: bytes) -> bool:
-        """Make the file `name` hold `data`, and say whether it had to be written."""
-        if self.holds(name, digest):
-            return False
+    def write(self, name: str, data: bytes, digest: bytes) -> None:
+        """Note the file as ours, and then replace it."""
         earlier = self.owned.get(name, _NOT_OURS)
         self._note(Owned(name, digest, MISSING, earlier.earlier or earlier.digest))
         try:
             self.journal.flush()
         except OSError as error:
             raise cannot_write(self.journal.path, error) from None
-        self._note(Owned(name, digest, write_atomically(self.path(name), data, TEMPORARY)))
-        return True
+        try:
+            self._note(Owned(name, digest, write_atomically(self.path(name), data, TEMPORARY)))
+        except DxbuildError:
+            self._note(earlier if earlier.digest else Owned(name))
+            raise
 
-    def adopt(self, name: str, digest: bytes) -> None:
-        """Take the build state's word for a file of ours, in case the list has lost it."""
-        if name not in self.owned:
-            self._note(Owned(name, digest))
+    def adopt(self, written: Iterable[tuple[str, bytes]]) -> None:
+        """Take a record's word for files of ours, in case the list has lost them."""
+        for name, digest in written:
+            if name not in self.owned:
+                self._note(Owned(name, digest))
 
-    def remove_all_but(self, wanted: Collection[str]) -> list[str]:
-        """Remove our other files, except those that someone has since put other content in."""
+    def disown(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._note(Owned(name))
+
+    def remove(self, unwanted: Iterable[str]) -> list[str]:
+        """Remove files of ours, except those that someone has since put other content in."""
         removed = []
-        unwanted = [name for name in self.owned if name not in wanted]
-        by_folded = {name.casefold(): name for name in wanted} if unwanted else {}
-        for name in unwanted:
-            owned, path = self.owned[name], native(self.path(name))
-            twin = by_folded.get(name.casefold())  # on Windows, the same file
-            safe = not names.fault_in(name.removeprefix(f"{STATE_FOLDER}/"))
-            if safe and not (twin and stamp(path) == stamp(self.path(twin))):
-                if (owned.stamp and owned.stamp == stamp(path)) or _digest_of(path) in (
-                    owned.digest,
-                    owned.earlier,
-                ):
+        doomed = self.owned.keys() & set(unwanted)
+        kept = {name.casefold(): name for name in self.owned if name not in doomed} if doomed else {}
+        for name in sorted(doomed):
+            owned, twin = self.owned[name], kept.get(name.casefold())
+            inside = not names.fault_in(name.removeprefix(f"{STATE_FOLDER}/"))
+            if inside and not (twin and self._same_file(name, twin)):
+                if self.digest(name) in (owned.digest, owned.earlier):
                     try:
-                        remove(path)
+                        remove(native(self.path(name)))
                     except OSError:
                         continue  # it stays on the list, for the next build to try
                     removed.append(name)
@@ -114,6 +139,23 @@ class Outputs:
             self.journal.rewrite(self.owned.values())
         self.journal.close()
 
+    def _hashed(self, name: str) -> tuple[int, bytes | None]:
+        owned = self.owned.get(name, _NOT_OURS)
+        try:
+            return hash_file(self.path(name), (owned.stamp, owned.digest))
+        except OSError:
+            return MISSING, None
+
+    def _twin(self, name: str) -> str | None:
+        """Return a name of ours that differs only in letter case, and on Windows is the same file."""
+        folded = name.casefold()
+        if stamp(self.path(name)) != stamp(self.path(name.swapcase())):
+            return None
+        return next((other for other in self.owned if other.casefold() == folded), None)
+
+    def _same_file(self, name: str, other: str) -> bool:
+        return stamp(self.path(name)) == stamp(self.path(other))
+
     def _note(self, owned: Owned) -> None:
         if self.owned.get(owned.name) != owned:
             self.journal.add(owned)
@@ -126,13 +168,3 @@ class Outputs:
         with suppress(OSError):
             while name := os.path.dirname(name):
                 os.rmdir(native(self.path(name)))
-
-
-def _digest_of(path: str) -> bytes | None:
-    try:
-        if not os.path.isfile(native(path)):
-            return None
-        with open(native(path), "rb") as stream:
-            return hashlib.file_digest(stream, "sha256").digest()
-    except OSError:
-        return None

@@ -1,31 +1,45 @@
 """Write a step's files, then its record; and remove the files that no record claims."""
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
+from dxbuild.cache.results import key_of
+from dxbuild.cache.sqlite import LocalStore
+from dxbuild.engine.state import recognise
 from dxbuild.engine.state.outputs import Outputs
 from dxbuild.engine.state.records import Record, Records
 from dxbuild.engine.workspace import STATE_FOLDER, Workspace
 from dxbuild.errors import DxbuildError
 from dxbuild.files import names
 from dxbuild.files.inputs import digest_of
+from dxbuild.files.paths import fold
 
-# A record that is not a step's has a name that no output can have.
-GENERATED, COLLECTED = ":generated", ":collected by "
+GENERATED = ":generated"  # the record of the sources that plugins generate; no output can have this name
+
+NewFile = tuple[str, bytes]  # a name in the output folder, and its content
 
 
 class Publisher:
     """One build's writes. Names are relative to the output folder unless said otherwise."""
 
-    def __init__(self, workspace: Workspace, state: Records, outputs: Outputs) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        records: Records,
+        outputs: Outputs,
+        store: LocalStore,
+        is_read: Callable[[str], bool],
+    ) -> None:
+        """`is_read` says whether the file at a path is an input of the project."""
         self.changed: dict[str, None] = {}
         self.removed: list[str] = []
-        self._workspace, self._state, self._outputs = workspace, state, outputs
+        self._workspace, self._records, self._outputs = workspace, records, outputs
+        self._store, self._is_read = store, is_read
         self._claims: dict[str, tuple[str, str, bytes]] = {}
 
-    def extra(self, owner: str, author: str, name: str, content: bytes) -> tuple[str, bytes]:
+    def extra(self, owner: str, author: str, name: str, content: bytes) -> NewFile:
         """Check a file that `author` adds, by its name in the config's folder, against all others."""
         workspace, digest = self._workspace, digest_of(content)
         if fault := names.fault_in(name):
@@ -42,7 +56,7 @@ class Publisher:
             )
         return name, content
 
-    def pdb(self, folder: str, name: str, content: bytes) -> tuple[str, bytes]:
+    def pdb(self, folder: str, name: str, content: bytes) -> NewFile:
         """A PDB's name comes from DXC or from a cache, so it is checked like any other."""
         name = posixpath.join(folder, posixpath.basename(name.replace("\\", "/")))
         if names.fault_in(name) or name.casefold() in self._workspace.plan.by_folded_name:
@@ -54,48 +68,111 @@ class Publisher:
         for name, digest in record.outputs:
             self._claims.setdefault(name.casefold(), (record.name, name, digest))
 
-    def publish(
-        self, record: Record, files: list[tuple[str, bytes]], pdb: tuple[str, bytes] | None = None
-    ) -> None:
+    def publish(self, record: Record, files: list[NewFile], pdb: NewFile | None = None) -> None:
+        """Write `files`, and store `record` with their digests. If one may not be written, none is."""
         written = tuple((name, digest_of(content)) for name, content in files)
         record = replace(record, outputs=written, pdb=pdb and (pdb[0], digest_of(pdb[1])))
-        pending = [
+        wanted = [
             (name, content, digest) for (name, content), (_, digest) in zip(files, written, strict=True)
         ]
-        if pdb and record.pdb and self._state.owns_pdb(record.name, pdb[0]):
-            pending.append((*pdb, record.pdb[1]))
+        if pdb and record.pdb and self._records.owns_pdb(record.name, pdb[0]):
+            wanted.append((*pdb, record.pdb[1]))
+        pending = [file for file in wanted if not self._outputs.holds(file[0], file[2])]
+        for name, _, _ in pending:
+            self._check_room(name, may_be_read=record.name == GENERATED)
         # The shader comes last, so that a game which reloads it finds the rest in place.
         for name, content, digest in reversed(pending):
-            if self._outputs.publish(name, content, digest) and not name.startswith(STATE_FOLDER):
-                self.changed[name] = None
-        if old := self._state.records.get(record.name):
-            self._adopt(old)
+            self._write(name, content, digest)
+        if old := self._records.by_name.get(record.name):
+            self._outputs.adopt(old.written)
         if record != old:
-            self._state.put(record)
+            self._records.put(record)
 
-    def drop_all_but(self, alive: Iterable[str]) -> bool:
-        """Forget the records of steps that have left the project, and say whether there were any."""
-        dead = self._state.records.keys() - self._workspace.plan.steps.keys() - set(alive)
-        for name in dead:
-            self._adopt(self._state.records[name])
-            self._state.drop(name)
-        return bool(dead)
+    def publish_generated(self) -> list[str]:
+        """Write the sources that plugins generate, and remove and return those that they no longer do."""
+        generated, old = self._workspace.generated, self._records.by_name.get(GENERATED)
+        if not (generated or old):
+            return []
+        files = [self.extra(GENERATED, "a plugin", *file) for file in generated.items()]
+        self.publish(Record(GENERATED), files)
+        gone = self._outputs.remove(dict(old.outputs if old else ()).keys() - dict(files).keys())
+        self.removed += gone
+        return gone
 
-    def sweep(self, complete: bool) -> None:
-        """Unless the build was `complete`, a step may lack its record and still have files to keep."""
-        workspace, records = self._workspace, self._state.records
-        wanted = {name for record in records.values() for name, _ in record.outputs}
-        wanted.update(self._state.pdb_users)
-        if not complete:
-            unrecorded = {
-                workspace.project.folder + name for name in workspace.plan.steps if name not in records
-            }
-            if unrecorded & self._outputs.owned.keys():
-                return
-        self.removed += [
-            name for name in self._outputs.remove_all_but(wanted) if not name.startswith(STATE_FOLDER)
-        ]
+    def drop_all_but(self, alive: Iterable[str]) -> None:
+        """Forget the records of steps that have left the project. Their files stay until `sweep`."""
+        records = self._records
+        for name in records.by_name.keys() - self._workspace.plan.steps.keys() - {GENERATED, *alive}:
+            self._outputs.adopt(records.by_name[name].written)
+            records.drop(name)
 
-    def _adopt(self, record: Record) -> None:
-        for name, digest in (*record.outputs, record.pdb) if record.pdb else record.outputs:
-            self._outputs.adopt(name, digest)
+    def sweep(self) -> None:
+        """Remove our files that no record lists, unless a step reads them."""
+        workspace, outputs = self._workspace, self._outputs
+        if not (old := self._unclaimed()):
+            return
+        # A step that has lost its record, and has not run since, may own any of them.
+        unrecorded = workspace.plan.steps.keys() - self._records.by_name.keys()
+        if any(workspace.project.folder + name in old for name in unrecorded):
+            return
+        read = {name for name in old if self._is_read(outputs.path(name))}
+        outputs.disown(read)
+        self._remove(old - read)
+
+    def _unclaimed(self) -> set[str]:
+        claimed = {name for record in self._records.by_name.values() for name, _ in record.outputs}
+        return self._outputs.owned.keys() - claimed - self._records.pdb_users.keys()
+
+    def _remove(self, old: Iterable[str]) -> None:
+        self.removed += [name for name in self._outputs.remove(old) if not name.startswith(STATE_FOLDER)]
+
+    def _check_room(self, name: str, may_be_read: bool) -> None:
+        """Refuse to replace an input, or a file that a person may have written."""
+        if name.startswith(STATE_FOLDER):
+            return
+        outputs, shown = self._outputs, self._workspace.shown(name)
+        if not may_be_read and self._is_read(outputs.path(name)):
+            raise DxbuildError(
+                "this file is an input of the build, and an output would replace it",
+                remedy="give that output another name, or the project another `out` folder",
+                file=shown,
+            )
+        if not outputs.is_free(name) and not self._is_an_output(name):
+            raise DxbuildError(
+                "dxbuild did not write this file, and an output would replace it",
+                remedy="move or delete it, or give that output another name",
+                file=shown,
+            )
+
+    def _is_an_output(self, name: str) -> bool:
+        head = self._outputs.head(name, recognise.HEAD_BYTES)
+        if head is None:
+            return False
+        if recognise.is_output(head):
+            return True
+        return self._store.get(_receipt(name, self._outputs.digest(name))) is not None
+
+    def _write(self, name: str, content: bytes, digest: bytes) -> None:
+        try:
+            self._outputs.write(name, content, digest)
+        except DxbuildError:
+            # An old file of ours may stand where a folder must be, or fill a folder of this name.
+            if not (blocking := [old for old in self._outputs.owned if _one_inside_other(old, name)]):
+                raise
+            self._remove(old for old in blocking if old.casefold() not in self._claims)
+            self._outputs.write(name, content, digest)
+        if name.startswith(STATE_FOLDER):
+            return
+        self.changed[name] = None
+        if not recognise.is_output(content[: recognise.HEAD_BYTES]):
+            self._store.put(_receipt(name, digest), b"written")
+
+
+def _receipt(name: str, digest: bytes | None) -> bytes:
+    """The key under which the user's cache notes a file of ours, which it then knows without `.dxbuild`."""
+    return key_of("written", name, digest)
+
+
+def _one_inside_other(first: str, second: str) -> bool:
+    first, second = fold(first), fold(second)
+    return first.startswith(second + "/") or second.startswith(first + "/")

@@ -2,17 +2,29 @@
 
 import bisect
 import hashlib
+import os
 from collections.abc import Mapping
+from enum import StrEnum
+from functools import cached_property
 
 import msgspec
 from msgspec import Struct
 
 from dxbuild.diagnostics import Diagnostic
 from dxbuild.engine.state.journal import Journal
+from dxbuild.engine.state.signature import Signature
 from dxbuild.files.inputs import Inputs
+from dxbuild.files.paths import fold
 from dxbuild.files.stamps import stamp
 
 Written = tuple[str, bytes]  # a name in the output folder, and its digest
+
+
+class Doubt(StrEnum):
+    """Why a step has to run again even if its inputs stay the same."""
+
+    CLOCK = "it reads the clock"
+    SAVED = "a file was saved while it was compiled"
 
 
 class Entry(Struct, array_like=True, gc=False):
@@ -23,8 +35,8 @@ class Record(Entry, tag=0):
     """A step that succeeded. It holds while all that it lists does."""
 
     name: str
-    command: str = ""
-    tools: str = ""  # the compiler, the plugins and what they see of the target, a line each
+    signature: bytes = b""  # the id of a `Signature`
+    variant: dict[str, str] = {}
     inputs: bytes = b""  # an `InputSet`
     plugin_inputs: bytes = b""
     needs: tuple[bytes, ...] = ()  # the `product` of each step that it used
@@ -35,7 +47,13 @@ class Record(Entry, tag=0):
     plugin_diagnostics: tuple[Diagnostic, ...] = ()
     notes: tuple[tuple[str, str], ...] = ()  # by plugin
     seconds: float = 0.0
-    reads_clock: bool = False
+    doubt: Doubt | None = None
+    method: str = ""  # how a link was made
+    why: str = ""  # and why so
+
+    @property
+    def written(self) -> tuple[Written, ...]:
+        return (*self.outputs, self.pdb) if self.pdb else self.outputs
 
 
 class InputSet(Entry, tag=1):
@@ -55,42 +73,70 @@ class Dropped(Entry, tag=3):
     name: str
 
 
+class Signed(Entry, tag=4):
+    id: bytes
+    signature: Signature
+
+
 def id_of(inputs: Inputs) -> bytes:
     return hashlib.sha256(msgspec.msgpack.encode(inputs)).digest() if inputs else b""
 
 
+def open_records(state_folder: str) -> "Records":
+    return Records(os.path.join(state_folder, "state"))
+
+
 class Records:
+    """The records of one config, read whole from their journal. Each change is appended to it."""
+
     def __init__(self, path: str) -> None:
         self.journal: Journal[Entry] = Journal(
-            path, b"dxbuild state 2\n", Record | InputSet | Hashed | Dropped
+            path, b"dxbuild state 3\n", Record | InputSet | Signed | Hashed | Dropped
         )
-        self.records: dict[str, Record] = {}
+        self.by_name: dict[str, Record] = {}
+        self.signatures: dict[bytes, Signature] = {}
         self.input_sets: dict[bytes, Inputs] = {b"": ()}
         self.hashed: dict[str, tuple[int, bytes]] = {}
         self.pdb_users: dict[str, list[str]] = {}  # sorted; the file is the first user's
         for entry in self.journal.load():
             if isinstance(entry, Record):
-                self.records[entry.name] = entry
+                self.by_name[entry.name] = entry
             elif isinstance(entry, InputSet):
                 self.input_sets[entry.id] = entry.inputs
+            elif isinstance(entry, Signed):
+                self.signatures[entry.id] = entry.signature
             elif isinstance(entry, Hashed):
                 self.hashed[entry.path] = entry.stamp, entry.digest
             elif isinstance(entry, Dropped):
-                self.records.pop(entry.name, None)
-        for record in self.records.values():
+                self.by_name.pop(entry.name, None)
+        for record in self.by_name.values():
             if record.pdb:
                 bisect.insort(self.pdb_users.setdefault(record.pdb[0], []), record.name)
+
+    @cached_property
+    def read_names(self) -> dict[str, set[str]]:
+        """Every name that a step has looked for, by its last part, folded."""
+        found: dict[str, set[str]] = {}
+        _index(found, {read.name for inputs in self.input_sets.values() for read in inputs})
+        return found
+
+    def intern_signature(self, signature: Signature) -> bytes:
+        if signature.id not in self.signatures:
+            self.signatures[signature.id] = signature
+            self.journal.add(Signed(signature.id, signature))
+        return signature.id
 
     def intern(self, inputs: Inputs) -> bytes:
         id = id_of(inputs)
         if id not in self.input_sets:
             self.input_sets[id] = inputs
             self.journal.add(InputSet(id, inputs))
+            _index(self.read_names, {read.name for read in inputs})
         return id
 
     def put(self, record: Record) -> None:
         self._forget(record.name)
-        self.records[record.name] = record
+        self.by_name[record.name] = record
         if record.pdb:
             bisect.insort(self.pdb_users.setdefault(record.pdb[0], []), record.name)
         self.journal.add(record)
@@ -110,19 +156,31 @@ class Records:
                 self.journal.add(Hashed(path, *known))
 
     def close(self) -> None:
-        if self.journal.count > 4 * len(self.records) + 2 * len(self.hashed) + 200:
-            used = {id for record in self.records.values() for id in (record.inputs, record.plugin_inputs)}
-            self.input_sets = {id: inputs for id, inputs in self.input_sets.items() if id in used or not id}
-            for path in [path for path, known in self.hashed.items() if stamp(path) != known[0]]:
-                del self.hashed[path]
-            sets = [InputSet(id, inputs) for id, inputs in self.input_sets.items()]
-            hashed = [Hashed(path, *known) for path, known in self.hashed.items()]
-            self.journal.rewrite([*sets, *hashed, *self.records.values()])
+        if self.journal.count > 4 * len(self.by_name) + len(self.signatures) + 2 * len(self.hashed) + 200:
+            self._compact()
         self.journal.close()
 
+    def _compact(self) -> None:
+        """Write the journal anew, without what no record uses."""
+        records = self.by_name.values()
+        used = {b"", *(id for each in records for id in (each.inputs, each.plugin_inputs, each.signature))}
+        self.input_sets = {id: inputs for id, inputs in self.input_sets.items() if id in used}
+        self.signatures = {id: signature for id, signature in self.signatures.items() if id in used}
+        for path in [path for path, known in self.hashed.items() if stamp(path) != known[0]]:
+            del self.hashed[path]
+        sets = [InputSet(*item) for item in self.input_sets.items()]
+        signatures = [Signed(*item) for item in self.signatures.items()]
+        hashed = [Hashed(path, *known) for path, known in self.hashed.items()]
+        self.journal.rewrite([*sets, *signatures, *hashed, *records])
+
     def _forget(self, name: str) -> None:
-        if (old := self.records.pop(name, None)) and old.pdb:
+        if (old := self.by_name.pop(name, None)) and old.pdb:
             users = self.pdb_users[old.pdb[0]]
             del users[bisect.bisect_left(users, name)]
             if not users:
                 del self.pdb_users[old.pdb[0]]
+
+
+def _index(by_base: dict[str, set[str]], names: set[str]) -> None:
+    for name in names:
+        by_base.setdefault(fold(name.rpartition("/")[2]), set()).add(name)

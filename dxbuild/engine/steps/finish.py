@@ -1,31 +1,22 @@
 """From DXC's object to an output's bytes: attach the root signature, run plugins, validate again, sign."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec.structs import replace
 
 from dxbuild.container import Container
 from dxbuild.diagnostics import Diagnostic
-from dxbuild.engine.steps.produce import StepFailed
+from dxbuild.engine.steps.outcome import Extras, StepFailed
 from dxbuild.engine.workspace import Workspace
 from dxbuild.errors import DxbuildError
-from dxbuild.files.inputs import Inputs, inputs_of
+from dxbuild.files.inputs import inputs_of
 from dxbuild.futures import Task
 from dxbuild.graph.plan import Step
 from dxbuild.hooks import public
 from dxbuild.hooks.plugin import Plugin
 
 Validate = Callable[[bytes], Task[str | None]]
-
-
-class Extras(NamedTuple):
-    """What plugins added."""
-
-    files: list[tuple[str, str, bytes]]  # the plugin, a name in the config's folder, and the content
-    inputs: Inputs
-    diagnostics: tuple[Diagnostic, ...]
-    notes: tuple[tuple[str, str], ...]
 
 
 def describe(step: Step) -> dict[str, Any]:

@@ -47,6 +47,7 @@ class Watcher(Listener):
         self._observation = None if poll else Observation(self.files.root, self._matters)
         self._structure: set[str] = set()  # the names that loading the project looked at
         self._changed: set[str] = set()
+        self._out = ""  # the folder that builds write
         self._reload = True
         self._listings_in_doubt = False
         self._covered: tuple[TrackedFiles, int] | None = None
@@ -104,6 +105,7 @@ class Watcher(Listener):
                     self.workspace = load(self._options, self.files, self._manifest)
                 finally:
                     self._structure = self.files.names()
+                self._out = real_path(os.path.join(self.workspace.out, self.workspace.project.folder))
                 self._cover()
             return self._session.build(self.workspace, changed, superseded)
         except DxbuildError as error:
@@ -192,9 +194,8 @@ class Watcher(Listener):
         if self.files.may_be_known(touch.path):
             return True
         # Of our own writes, only a new folder can matter: an include path may lead through it.
-        return touch.listing and (
-            touch.folder or not (self.files.out and touch.path.startswith(self.files.out + os.sep))
-        )
+        ours = bool(self._out) and touch.path.startswith(self._out + os.sep)
+        return touch.listing and (touch.folder or not ours)
 
     def _cover(self) -> bool:
         """Watch the folder of each path that was looked at, or its nearest ancestor that exists."""

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from dxbuild.cache.sqlite import LocalStore
 from dxbuild.engine.explain import explain
-from dxbuild.engine.freshness.history import recall
+from dxbuild.engine.history import recall
 from dxbuild.files import stamps
 from dxbuild.workers import protocol
 from tests.projects import Project, pixel

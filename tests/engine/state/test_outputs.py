@@ -103,7 +103,7 @@ def test_no_name_in_the_cache_or_the_state_leads_out_of_the_folder(project, monk
     project.attempt()
     out = project.out.parent
     outputs = Outputs(str(out), str(out / ".dxbuild/release/outputs"))
-    outputs.adopt("../../a.hlsl", project.load().files.look("a.hlsl").digest)
+    outputs.adopt([("../../a.hlsl", project.load().files.look("a.hlsl").digest)])
     outputs.close()
     project.attempt()
     assert (project.root / "a.hlsl").read_text() == pixel()

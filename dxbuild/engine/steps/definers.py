@@ -20,7 +20,7 @@ def functions_of(workspace: Workspace, state: Records, target: str) -> tuple[lis
     defined: dict[str, None] = {}
     imported: dict[str, None] = {}
     for step in workspace.plan.by_target[target][:_VARIANTS_READ]:
-        if step.target.profile.startswith("lib_") and (record := state.records.get(step.name)):
+        if step.target.profile.startswith("lib_") and (record := state.by_name.get(step.name)):
             with (
                 suppress(OSError, DxbuildError),
                 open(native(f"{workspace.out}/{record.outputs[0][0]}"), "rb") as file,
@@ -40,7 +40,9 @@ class Definers:
         self._defined = {name: set(functions_of(workspace, state, name)[0]) for name in libraries}
 
     def hints(self, link: Step, undefined: Sequence[str]) -> Iterator[Diagnostic]:
-        inside = {library.target.name for library in link.libraries}.union(self._needs[link.target.name])
+        inside = {library.target.name for library in link.needed("library")}.union(
+            self._needs[link.target.name]
+        )
         for mangled in undefined:
             if found := [
                 name for name, own in self._defined.items() if mangled in own and name not in inside

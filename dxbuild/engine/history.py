@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from dxbuild.cache.sqlite import LocalStore
 from dxbuild.engine.freshness.judge import Judge
-from dxbuild.engine.state.outputs import Outputs
-from dxbuild.engine.state.records import Records
+from dxbuild.engine.freshness.readers import Readers
+from dxbuild.engine.state.outputs import Outputs, open_outputs
+from dxbuild.engine.state.records import Records, open_records
+from dxbuild.engine.steps.kinds import Signatures
 from dxbuild.engine.workspace import Workspace
 from dxbuild.errors import UsageError
 from dxbuild.files import names
@@ -18,40 +20,35 @@ from dxbuild.toolchain.choose import Requirement, Toolchain, choose
 
 
 class History(NamedTuple):
+    """A loaded project beside its earlier builds. It serves until the project is loaded again."""
+
     workspace: Workspace
     toolchain: Toolchain
-    state: Records
+    records: Records
     outputs: Outputs
     judge: Judge
+    readers: Readers
 
     def is_current(self, workspace: Workspace) -> bool:
         """Say whether this is of `workspace`, and no other build has run since."""
-        journals = self.state.journal, self.outputs.journal
+        journals = self.records.journal, self.outputs.journal
         return self.workspace is workspace and all(journal.is_as_left() for journal in journals)
+
+    def is_read(self, path: str) -> bool:
+        return self.readers.is_read(path, self.judge.inputs)
 
     def proof(self, built: set[str]) -> dict[str, int] | None:
         """Return stamps that hold only while the records `built` do, if there are such stamps."""
-        workspace, _, state, outputs, judge = self
-        records = [state.records[name] for name in built]
+        records = [self.records.by_name[name] for name in built]
+        if any(record.doubt for record in records):
+            return None
         ids = {id for record in records for id in (record.inputs, record.plugin_inputs)}
-        if any(record.reads_clock for record in records):
+        if not all(self.judge.inputs.holds(id, self.records.input_sets[id]) for id in ids):
             return None
-        if not all(judge.inputs.holds(id, state.input_sets[id]) for id in ids):
+        written = self.outputs.stamps(name for record in records for name, _ in record.written)
+        if written is None or not (read := self.workspace.files.proof()):
             return None
-        files = [name for record in records for name, _ in record.outputs]
-        files += [record.pdb[0] for record in records if record.pdb]
-        if (written := outputs.stamps(files)) is None or not (read := workspace.files.proof()):
-            return None
-        return {**read, **written, **state.journal.stamps(), **outputs.journal.stamps()}
-
-
-def open_state(out: str, folder: str) -> Records:
-    """`folder` is one config's state folder, within `out`."""
-    return Records(os.path.join(out, folder, "state"))
-
-
-def open_outputs(out: str, folder: str) -> Outputs:
-    return Outputs(out, os.path.join(out, folder, "outputs"))
+        return {**read, **written, **self.records.journal.stamps(), **self.outputs.journal.stamps()}
 
 
 def recall(workspace: Workspace, dxc: str | None, store: LocalStore) -> History:
@@ -59,9 +56,10 @@ def recall(workspace: Workspace, dxc: str | None, store: LocalStore) -> History:
     toolchain = choose(
         Requirement(dxc, project.toolchain_path, project.toolchain_version), workspace.files, store
     )
-    state, outputs = open_state(workspace.out, workspace.state), open_outputs(workspace.out, workspace.state)
-    workspace.files.known = state.hashed
-    return History(workspace, toolchain, state, outputs, Judge(workspace, toolchain, state, outputs))
+    records, outputs = open_records(workspace.state_path), open_outputs(workspace.out, workspace.state_path)
+    workspace.files.remember(records.hashed)
+    judge = Judge(workspace, records, outputs, Signatures(workspace, toolchain).of)
+    return History(workspace, toolchain, records, outputs, judge, Readers(workspace, records))
 
 
 def claim(workspace: Workspace) -> None:
