@@ -19,13 +19,19 @@ _DEFAULTS = Options()
 def add_project_options(parser: argparse.ArgumentParser, *, targets: bool = True) -> None:
     if targets:
         parser.add_argument(
-            "targets", nargs="*", metavar="TARGET", help="a name or a wildcard; all by default"
+            "targets",
+            nargs="*",
+            metavar="TARGET",
+            help="a name, a wildcard, NAME:AXIS=VALUE,... or a path; all by default",
         )
     parser.add_argument("-C", dest="directory", metavar="DIR", help="the project's folder, or its manifest")
     parser.add_argument(
         "--config", metavar="NAME", help="release (the default), debug, or one of the manifest's"
     )
     parser.add_argument("--out", metavar="DIR", help="the output folder, in place of the manifest's")
+    parser.add_argument(
+        "-D", dest="defines", action="append", metavar="NAME[=VALUE]", help="a define for every target"
+    )
 
 
 def add_compiler_option(parser: argparse.ArgumentParser) -> None:
@@ -65,7 +71,7 @@ def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
 
 def options_of(args: argparse.Namespace) -> Options:
     given = {name: value for name in Options.__struct_fields__ if (value := getattr(args, name, None))}
-    given["targets"] = tuple(args.targets)
+    given["targets"], given["defines"] = tuple(args.targets), tuple(given.get("defines", ()))
     return Options(**given)
 
 

@@ -15,7 +15,7 @@ from dxbuild.errors import DxbuildError
 from dxbuild.workers.process import head_start, usable_cores
 
 _EARLY_WORKERS = 3
-_LEADING_OPTIONS = ("-C", "--config", "-j", "--jobs", "--out", "--dxc")
+_LEADING_OPTIONS = ("-C", "-D", "--config", "-j", "--jobs", "--out", "--dxc")
 
 
 def make_parser(only: str | None = None) -> argparse.ArgumentParser:

@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 
 from dxbuild.errors import DxbuildError
+from dxbuild.files.paths import real_path
 from dxbuild.files.stamps import MISSING, facts, native
 
 TEMPORARY = ".dxbuild-tmp"
@@ -38,6 +39,25 @@ def write_atomically(path: str, data: bytes, temporary: str | None = None) -> in
     return hash(found) if found and found[1] == written else MISSING
 
 
+def write_named_file(path: str, data: bytes) -> None:
+    """Write a file that the command line names. A link, a pipe or a device is written through."""
+    try:
+        special = not stat.S_ISREG(os.stat(path).st_mode)
+    except OSError:
+        special = False
+    # /dev/stdout is a link to a plain file when the shell has redirected it, and must stay that very file.
+    if not special and not os.path.abspath(path).startswith(("/dev/std", "/dev/fd/", "/proc/")):
+        write_atomically(real_path(os.path.abspath(path)), data)
+        return
+    try:
+        with open(path, "ab") as stream:
+            stream.write(data)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise cannot_write(path, error) from None
+
+
 def cannot_write(path: str, error: OSError) -> DxbuildError:
     remedy = "check that its folder is writable, and that no other file or folder is in the way"
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
@@ -48,7 +68,7 @@ def cannot_write(path: str, error: OSError) -> DxbuildError:
 
 
 def _replace(source: str, path: str) -> None:
-    """Windows refuses to replace an open file. It may allow moving it aside, or the reader may finish."""
+    """Windows moves no file that another program, such as a virus scanner, holds open. Wait for that."""
     deadline = time.monotonic() + _HELD_OPEN_SECONDS
     while True:
         try:
@@ -56,16 +76,29 @@ def _replace(source: str, path: str) -> None:
         except PermissionError:
             if sys.platform != "win32" or time.monotonic() > deadline or os.path.isdir(path):
                 raise
-        aside = f"{source}-{time.time_ns()}"
-        try:
-            os.rename(path, aside)
-        except OSError:
-            time.sleep(0.02)
-            continue
+        if _replace_by_moving_aside(source, path):
+            return None
+        time.sleep(0.02)
+
+
+def _replace_by_moving_aside(source: str, path: str) -> bool:
+    """An open file may allow being moved, though not being replaced. If this fails, `path` is as it was."""
+    aside = f"{source}-{time.time_ns()}"
+    try:
+        os.rename(source, source)  # fails if it is the new file that is held
+        os.rename(path, aside)
+    except OSError:
+        return False
+    try:
         os.replace(source, path)
-        with suppress(OSError):
-            remove(aside)
-        return None
+    except BaseException as error:
+        os.rename(aside, path)
+        if not isinstance(error, OSError):
+            raise
+        return False
+    with suppress(OSError):
+        remove(aside)
+    return True
 
 
 def remove(path: str) -> None:

@@ -3,19 +3,25 @@
 Each folder that is listed is noted with its stamp, since a new file in it could change an answer.
 """
 
+import errno
 import os
 import sys
 from collections.abc import Collection
 
 from dxbuild.errors import DxbuildError
 from dxbuild.files import names
-from dxbuild.files.paths import fold, real_path
+from dxbuild.files.paths import check_text, fold, real_path
 from dxbuild.files.stamps import aged_stamp, native
 
 _Listing = dict[str, list[os.DirEntry[str]]]
 
 
+_NO_FOLDER = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EINVAL, errno.ENAMETOOLONG)
+
+
 class Lookup:
+    """Finds the files of one project, and notes the stamp of each path that an answer rests on."""
+
     def __init__(self, root: str) -> None:
         self.root = root
         self.stamps: dict[str, int] = {}  # of every path that an answer rests on
@@ -44,9 +50,9 @@ class Lookup:
         """Return the real path of the file `name`. A file of exactly that name wins."""
         exact = os.path.join(self.root, name)
         if self.note(exact)[0] and os.path.isfile(native(exact)):
-            return self._resolved(exact)
+            return check_text(self._resolved(exact))
         folder, base = os.path.split(name)
-        entries = (entry for path in self._matching(folder) for entry in self._list(path).get(fold(base), ()))
+        entries = (entry for path in self._matching(folder) for entry in self._named(path, base))
         paths = [entry.path for entry in entries]
         for path in paths:
             self.note(path)
@@ -57,7 +63,7 @@ class Lookup:
                 f"'{name}' could be {both}, which differ only in letter case",
                 remedy="rename one: they cannot both exist on Windows",
             )
-        return found[0] if found else None
+        return check_text(found[0]) if found else None
 
     def spelling(self, name: str) -> str:
         """Return the name of an existing file with the letter case that it has on disk."""
@@ -65,7 +71,7 @@ class Lookup:
         for part in name.split("/"):
             folder = os.path.normpath(os.path.join(self.root, spelled))
             known = folder == self.root or self.relative(folder)
-            options = [entry.name for entry in self._list(folder).get(fold(part), ())] if known else []
+            options = [entry.name for entry in self._named(folder, part)] if known else []
             spelled += (options[0] if len(options) == 1 else part) + "/"
         return spelled[:-1]
 
@@ -87,12 +93,23 @@ class Lookup:
                 if entry.is_symlink():
                     self.note(entry.path)
                 if os.path.isfile(entry.path) if entry.is_symlink() else entry.is_file():
-                    found += [prefix + inside + entry.name] if matches(inside + entry.name) else []
+                    if matches(inside + entry.name):
+                        found.append(check_text(prefix + inside + entry.name))
                 elif inside.count("/") < limit and (real := real_path(entry.path)) not in (*above, *skip):
                     pending.append(
                         (os.path.join(folder, entry.name), f"{inside}{entry.name}/", (*above, real))
                     )
         return sorted(set(found))
+
+    def entries(self, folder: str) -> list[str] | None:
+        """Return the sorted names in `folder`, each folder's with a final slash. None if there is no folder."""
+        self.note(os.path.join(self.root, folder))
+        paths = [path for path in self._matching(folder) if os.path.isdir(native(path))]
+        if not paths:
+            return None
+        found = (entry for path in paths for entries in self._list(path).values() for entry in entries)
+        names = (entry.name + ("/" if entry.is_dir() else "") for entry in found)
+        return sorted(name for name in names if not name.startswith((".dxbuild", "__pycache__")))
 
     def _resolved(self, path: str) -> str:
         if sys.platform == "win32" or os.path.islink(path):
@@ -127,18 +144,35 @@ class Lookup:
             if path != self.root and not self.relative(path) and os.path.isdir(native(exact)):
                 found.append(exact)
             else:
-                found += [os.path.join(path, entry.name) for entry in self._list(path).get(fold(base), ())]
+                found += [os.path.join(path, entry.name) for entry in self._named(path, base)]
         return found
+
+    def _named(self, folder: str, name: str) -> list[os.DirEntry[str]]:
+        """Return the entries of `folder` that have `name`, in any letter case."""
+        try:
+            return self._list(folder).get(fold(name), [])
+        except DxbuildError:
+            # A folder that can be entered but not listed, as /home often is, has answered for the exact name.
+            if os.path.exists(native(os.path.join(folder, "."))) and sys.platform != "win32":
+                return []
+            raise
 
     def _list(self, folder: str) -> _Listing:
         if folder not in self._listings:
             self.note(folder)
             self.listed.add(folder)
-            listing = self._listings[folder] = {}
+            listing: _Listing = {}
             try:
                 with os.scandir(native(folder)) as entries:
                     for entry in entries:
                         listing.setdefault(fold(entry.name), []).append(entry)
-            except (OSError, ValueError):
-                pass  # what cannot be listed has no files that we could read
+            except ValueError:
+                pass  # no folder can have such a name
+            except OSError as error:
+                if error.errno not in _NO_FOLDER:
+                    raise DxbuildError(
+                        f"the folder '{self.relative(folder) or folder}' cannot be read: {error.strerror}",
+                        remedy="check its permissions, or keep it out of the manifest's globs and include folders",
+                    ) from None
+            self._listings[folder] = listing
         return self._listings[folder]

@@ -14,6 +14,15 @@ def fold(name: str) -> str:
     return unicodedata.normalize("NFC", name).lower()
 
 
+def check_text(path: str) -> str:
+    """Refuse a path that manifests, records and reports could not hold."""
+    if not path.isascii() and path.encode(errors="replace").decode() != path:
+        from dxbuild.errors import UsageError
+
+        raise UsageError(f"the name {path!a} is not UTF-8", remedy="rename it")
+    return path
+
+
 def real_path(path: str) -> str:
     try:
         real = os.path.realpath(native(path))

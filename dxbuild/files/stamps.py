@@ -72,8 +72,16 @@ def aged_stamp(path: str) -> tuple[int, bool]:
     return hash(found), now - found[0] > (_COARSE_TICK_NS if coarse else _TICK_NS)
 
 
+def setting_stamp(name: str) -> int:
+    """Return a stamp for "${NAME}", an environment variable, or for ">PATH", the place that a path leads to."""
+    value = os.path.realpath(name[1:]) if name.startswith(">") else os.environ.get(name[2:-1])
+    return MISSING if value is None else hash(tuple(map(ord, value)))
+
+
 def stamps_in(folder: str, names: list[str]) -> list[int]:
     """Return the stamps of many files of one folder. Not walking the whole path for each halves the time."""
+    if not folder:
+        return list(map(setting_stamp, names))
     if sys.platform != "win32" and len(names) > 8:
         try:
             opened = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
@@ -92,9 +100,9 @@ def stamps_in(folder: str, names: list[str]) -> list[int]:
 
 
 def by_folder(stamps: dict[str, int]) -> dict[str, dict[str, int]]:
-    """Group stamps for `stamps_in`. A folder keeps its final separator."""
+    """Group stamps for `stamps_in`. A folder keeps its final separator, and settings have no folder."""
     groups: dict[str, dict[str, int]] = {}
     for path, noted in stamps.items():
-        cut = max(path.rfind("/"), path.rfind(os.sep)) + 1
+        cut = 0 if path.startswith(("$", ">")) else max(path.rfind("/"), path.rfind(os.sep)) + 1
         groups.setdefault(path[:cut], {})[path[cut:] or "."] = noted
     return groups

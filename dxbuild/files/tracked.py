@@ -2,25 +2,29 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Mapping
 
-from dxbuild.errors import DxbuildError, UsageError
+from dxbuild.errors import DxbuildError
 from dxbuild.files.digests import Hashed, hash_file
 from dxbuild.files.inputs import File
 from dxbuild.files.lookup import Lookup
-from dxbuild.files.paths import fold
-from dxbuild.files.stamps import native, stamp
+from dxbuild.files.paths import check_text, fold, real_path
+from dxbuild.files.stamps import native, setting_stamp, stamp
 
 MAX_FILE_BYTES = 256 << 20
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
 _UNUSABLE = File("", b"unusable")
 
 
 class TrackedFiles:
-    """Every file that a loaded project has looked at, so that a later change to any of them can be found."""
+    """Every file that a loaded project has looked at, so that a later change to any of them can be found.
+
+    Two kinds of name are read like files: "FOLDER/" gives the folder's listing, and "${NAME}" a variable.
+    """
 
     def __init__(self, root: str) -> None:
-        if root.encode(errors="replace").decode() != root:
-            raise UsageError(f"the name of the folder {root!a} is not UTF-8", remedy="rename it")
+        check_text(root)
         self.root = root
         self.folders = Lookup(root)
         self._known: Mapping[str, Hashed] = {}  # the digests of earlier builds, by path
@@ -31,7 +35,8 @@ class TrackedFiles:
         self._by_base: dict[str, set[str]] = {}
         self._spellings: dict[str, str | None] = {}
         self._probed: dict[str, int] = {}
-        self._globs: dict[str, list[str]] = {}
+        self._settings: dict[str, int] = {}  # variables and links, with their stamps
+        self._globs: dict[str, list[str] | None] = {}
 
     def remember(self, known: Mapping[str, Hashed]) -> None:
         """Take the digests of earlier builds, so that a file with the same stamp is not read."""
@@ -59,8 +64,11 @@ class TrackedFiles:
     def read(self, name: str) -> File | None:
         """Return the file as it is now, with its bytes."""
         try:
-            path = self._find(name)
-            file = self._read(name, path) if path else None
+            if _is_special(name):
+                file = self._read_special(name)
+            else:
+                path = self._find(name)
+                file = self._read(name, path) if path else None
         except DxbuildError:
             if name not in self._seen:
                 self._keep(name, _UNUSABLE)  # so that a watcher sees it mended
@@ -68,6 +76,18 @@ class TrackedFiles:
         if name not in self._seen:
             self._keep(name, file and File(file.identity, file.digest))
         return file
+
+    def variable(self, name: str) -> str | None:
+        """Return an environment variable, which becomes an input."""
+        file = self.read(f"${{{name}}}")
+        return os.fsdecode(file.data) if file else None
+
+    def real(self, path: str) -> str:
+        """Return the absolute `path` with its links resolved. Retargeting one of them ends `listings_hold`."""
+        real = check_text(real_path(path))
+        if real != path:
+            self._settings[f">{path}"] = setting_stamp(f">{path}")
+        return real
 
     def exists(self, path: str) -> bool:
         """Look for a file by its exact path, such as the compiler's. A change to it ends `listings_hold`."""
@@ -84,7 +104,8 @@ class TrackedFiles:
     def found(self) -> set[str]:
         """Return the path of every file that an answer came from."""
         probed = filter(os.path.isfile, self._probed)
-        return {file.identity for file in self._seen.values() if file and file.identity}.union(probed)
+        read = (file for name, file in self._seen.items() if not _is_special(name))
+        return {file.identity for file in read if file and file.identity}.union(probed)
 
     def spelling(self, name: str) -> str | None:
         if name not in self._spellings:
@@ -92,12 +113,18 @@ class TrackedFiles:
         return self._spellings[name]
 
     def glob(self, pattern: str) -> list[str]:
-        if pattern not in self._globs:
-            self._globs[pattern] = self.folders.glob(pattern, self._passed_over)
-        return self._globs[pattern]
+        if self._globs.get(pattern) is None:
+            try:
+                self._globs[pattern] = self.folders.glob(pattern, self._passed_over)
+            except DxbuildError:
+                self._globs[pattern] = None  # so that a watcher sees it mended
+                raise
+        return self._globs[pattern] or []
 
     def display(self, name: str) -> str:
         """Return the name by which people know a file: tidy, and relative to the project if it is inside."""
+        if _is_special(name):
+            return name
         file = self._seen.get(name)
         if file and file.identity and (inside := self.folders.relative(file.identity)):
             return inside
@@ -115,7 +142,8 @@ class TrackedFiles:
     def refresh(self, paths: Iterable[str] | None) -> set[str]:
         """Look again at the names that `paths` may be (None: at all), and return those that changed."""
         self.folders.forget()
-        bases = self._by_base if paths is None else {fold(os.path.basename(path)) for path in paths}
+        # A listing's name has no last part, and any path may have changed it.
+        bases = self._by_base if paths is None else {"", *(fold(os.path.basename(path)) for path in paths)}
         names = {name for base in bases for name in self._by_base.get(base, ())}
         before = {name: self._seen.pop(name) for name in names}
         return {name for name, file in before.items() if self.look(name) != file}
@@ -124,19 +152,19 @@ class TrackedFiles:
         """Say whether the manifest's globs and source names still give what they gave."""
         if any(self.folders.note(path)[0] != noted for path, noted in self._probed.items()):
             return False
+        if any(setting_stamp(name) != noted for name, noted in self._settings.items()):
+            return False
         try:
             spelled = all(self._spell(name) == found for name, found in self._spellings.items())
         except DxbuildError:
             return False
-        return spelled and all(
-            self.folders.glob(glob, self._passed_over) == found for glob, found in self._globs.items()
-        )
+        return spelled and all(self._glob_or_none(glob) == found for glob, found in self._globs.items())
 
     def proof(self) -> dict[str, int] | None:
         """Return stamps that hold only as long as every answer does, or None if there are none yet."""
         folders = self.folders
         if not folders.young and all(stamp(path) == noted for path, noted in folders.stamps.items()):
-            return folders.stamps
+            return folders.stamps | self._settings
         earlier, folders.stamps, folders.young = folders.stamps, {}, False
         if self.refresh(None) or not self.listings_hold():
             return None
@@ -144,7 +172,7 @@ class TrackedFiles:
             folders.note(path)[0] != earlier[path] for path in list(earlier.keys() - folders.stamps.keys())
         ):
             return None
-        return None if folders.young else folders.stamps
+        return None if folders.young else folders.stamps | self._settings
 
     def _keep(self, name: str, file: File | None) -> None:
         self._seen[name] = file
@@ -156,11 +184,20 @@ class TrackedFiles:
             return path
         return self.folders.find(name)
 
+    def _glob_or_none(self, pattern: str) -> list[str] | None:
+        try:
+            return self.folders.glob(pattern, self._passed_over)
+        except DxbuildError:
+            return None
+
     def _spell(self, name: str) -> str | None:
         return self._find(name) and self.folders.spelling(name)
 
     def _look(self, name: str) -> File | None:
         try:
+            if _is_special(name):
+                file = self._read_special(name)
+                return file and File(file.identity, file.digest)
             path = self._find(name)
             if path is None:
                 return None
@@ -173,6 +210,18 @@ class TrackedFiles:
             return File(path, hashed[1])
         except (DxbuildError, OSError):
             return _UNUSABLE
+
+    def _read_special(self, name: str) -> File | None:
+        if name.endswith("/"):
+            entries = self.folders.entries(name)
+            text = None if entries is None else "\n".join(entries)
+        else:
+            self._settings[name] = setting_stamp(name)
+            text = os.environ.get(name[2:-1])
+        if text is None:
+            return None
+        data = os.fsencode(text)
+        return File(name, hashlib.sha256(data).digest(), data)
 
     def _read(self, name: str, path: str) -> File:
         if path in self.generated:
@@ -192,3 +241,7 @@ class TrackedFiles:
         if aged and self._known.get(path) != (noted, digest):
             self._learnt[path] = noted, digest
         return File(path, digest, data)
+
+
+def _is_special(name: str) -> bool:
+    return name.endswith("/") or (name.endswith("}") and _VARIABLE.fullmatch(name) is not None)

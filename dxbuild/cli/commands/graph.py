@@ -10,7 +10,7 @@ from dxbuild.cli.console.printer import plural
 from dxbuild.engine.state.records import open_records
 from dxbuild.engine.steps.definers import functions_of
 from dxbuild.engine.workspace import Workspace
-from dxbuild.files.atomic import write_atomically
+from dxbuild.files.atomic import write_named_file
 from dxbuild.link.model.mangling import signature
 
 Node = dict[str, Any]
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
         nodes = _nodes(workspace, args.targets, symbols=args.format in ("json", "html"))
     text = {"text": _text, "dot": _dot, "mermaid": _mermaid, "json": _json, "html": _html}[args.format](nodes)
     if args.output:
-        write_atomically(args.output, text.encode())
+        write_named_file(args.output, text.encode())
     else:
         sys.stdout.buffer.write(text.encode())
     return 0

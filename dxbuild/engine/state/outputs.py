@@ -96,7 +96,8 @@ class Outputs:
         try:
             self._note(Owned(name, digest, write_atomically(self.path(name), data, TEMPORARY)))
         except DxbuildError:
-            self._note(earlier if earlier.digest else Owned(name))
+            # With no stamp, the next build looks beside it for a temporary file that could not be removed.
+            self._note(Owned(name, earlier.digest, MISSING, earlier.earlier))
             raise
 
     def adopt(self, written: Iterable[tuple[str, bytes]]) -> None:
