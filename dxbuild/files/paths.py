@@ -23,6 +23,21 @@ def check_text(path: str) -> str:
     return path
 
 
+def is_mistyped_url(address: str) -> bool:
+    """Say whether what should be a folder may be a URL. It may hold a password then, so never quote it.
+
+    A folder that has a URL's characters in its name is taken as one only if that part of it exists.
+    """
+    import re
+
+    drive = re.match(r"(\\\\\?\\)?([A-Za-z]:(?=[/\\]))?", address)
+    start = drive.end() if drive else 0
+    if re.search(r":.*@", address[start:]):
+        return True
+    odd = re.match(r"(?i).*[:@?][^/\\]*|\W*ht+ps?(?=\W)", address[start:])
+    return odd is not None and not os.path.isdir(os.path.expanduser(address[: start + odd.end()]))
+
+
 def real_path(path: str) -> str:
     try:
         real = os.path.realpath(native(path))

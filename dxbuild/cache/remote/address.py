@@ -8,18 +8,18 @@ from urllib.parse import unquote_to_bytes, urlsplit
 from dxbuild.cache.remote.backend import Backend
 from dxbuild.cache.remote.folder import Folder
 from dxbuild.errors import UsageError
+from dxbuild.files.paths import is_mistyped_url
 
 _FORMS = "name a folder, or a URL such as https://cache.example.com/shaders"
 
 
-def place_of(address: str, upload: bool) -> Backend:
+def backend_at(address: str, upload: bool) -> Backend:
     """No error quotes an address that may hold a password."""
     if not address:
         raise UsageError("--cache-upload needs a shared cache", remedy=f"in DXBUILD_REMOTE_CACHE, {_FORMS}")
     if address.lower().startswith(("http://", "https://")):
         return _web(address)
-    # One letter before a colon is a drive.
-    if re.match(r"[^/\\]{2,}:", address):
+    if is_mistyped_url(address):
         raise UsageError("DXBUILD_REMOTE_CACHE is neither a folder nor an HTTP(S) URL", remedy=_FORMS)
     return Folder(address, create=upload)
 
@@ -29,7 +29,7 @@ def _web(address: str) -> Backend:
 
     try:
         url = urlsplit(address)
-        if url.port == 0 or not url.hostname or url.query or url.fragment or "@" in url.path:
+        if url.port == 0 or not url.hostname or url.query or url.fragment or re.search("[@:]", url.path):
             raise ValueError
         authorization = None
         if token := os.environ.get("DXBUILD_REMOTE_CACHE_TOKEN", "").strip():

@@ -8,7 +8,7 @@ from concurrent.futures import Future, wait
 
 import msgspec
 
-from dxbuild.cache.remote.address import place_of
+from dxbuild.cache.remote.address import backend_at
 from dxbuild.cache.remote.backend import MAX_BYTES
 from dxbuild.cache.remote.client import Client, Revise
 from dxbuild.cache.results import MOST_CANDIDATES, Cache, Candidates, Hit, Holds, Result, decoded, merged
@@ -24,7 +24,7 @@ _WAITING_BYTES = 64 << 20  # of uploads; beyond this, steps wait for them
 class SharedCache(Cache):
     def __init__(self, store: LocalStore, address: str, upload: bool) -> None:
         super().__init__(store)
-        self._client = Client(place_of(address, upload))
+        self._client = Client(backend_at(address, upload))
         self._upload = upload
         self._downloads: dict[bytes, Future[bytes | None]] = {}  # those under way, and those that missed
         self._shared: set[bytes] = set()  # the keys of results that came from there, or are on their way

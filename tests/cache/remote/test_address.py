@@ -1,6 +1,6 @@
 import pytest
 
-from dxbuild.cache.remote.address import place_of
+from dxbuild.cache.remote.address import backend_at
 from dxbuild.errors import UsageError
 
 
@@ -11,11 +11,11 @@ from dxbuild.errors import UsageError
         ("HTTP://ci:s3@cret@[::1]:8080", "http://[::1]:8080"),
         (r"\\server\share", r"\\server\share"),
         (r"Z:\cache", r"Z:\cache"),
-        ("../a:b", "../a:b"),
+        ("../shared cache", "../shared cache"),
     ],
 )
 def test_an_address_is_shown_without_credentials(address, shown):
-    assert place_of(address, False).shown == shown
+    assert backend_at(address, False).shown == shown
 
 
 @pytest.mark.parametrize(
@@ -31,15 +31,31 @@ def test_an_address_is_shown_without_credentials(address, shown):
         "http://ci:s3cret@",
         "http://ci:s3cret@bad host/",
         "http://[s3cret",
+        "https//ci:s3cret@cache.test/x",
+        "//ci:s3cret@cache.test/x",
+        "//ci;s3cret@cache.test/x",
+        "/ci:s3cret/cache.test",
+        "https:/ci:s3cret@cache.test",
+        "https//s3cret.cache.test",
+        "https://cache.test/ci:s3cret",
+        "c:s3cret@cache.test",
+        '"https://ci:s3cret@cache.test"',
+        "cache.test/x?token=s3cret",
     ],
 )
 def test_a_wrong_address_is_refused_and_not_quoted(address):
     with pytest.raises(UsageError, match="DXBUILD_REMOTE_CACHE") as refused:
-        place_of(address, False)
+        backend_at(address, False)
     assert "s3cret" not in f"{refused.value.message} {refused.value.remedy}"
 
 
 def test_a_token_that_is_no_header_is_refused_and_not_quoted(monkeypatch):
     monkeypatch.setenv("DXBUILD_REMOTE_CACHE_TOKEN", "s3cret\nHost: other")
     with pytest.raises(UsageError, match=r"^DXBUILD_REMOTE_CACHE_TOKEN has a space or a character"):
-        place_of("https://cache.test", False)
+        backend_at("https://cache.test", False)
+
+
+def test_a_folder_with_a_urls_characters_is_one_if_it_exists(tmp_path):
+    (tmp_path / "me@studio").mkdir()
+    address = str(tmp_path / "me@studio" / "not made yet")
+    assert backend_at(address, True).shown == address
