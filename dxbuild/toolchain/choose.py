@@ -4,13 +4,14 @@ import hashlib
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import closing
 from typing import NamedTuple
 
 import msgspec
 
 from dxbuild.cache.sqlite import LocalStore
 from dxbuild.dxc.probe import Abilities
-from dxbuild.errors import ToolchainError
+from dxbuild.errors import DxbuildError, ToolchainError
 from dxbuild.files.digests import Hashed, hash_file
 from dxbuild.files.paths import cache_folder
 from dxbuild.files.tracked import TrackedFiles
@@ -35,6 +36,8 @@ class Requirement(NamedTuple):
 
 
 class Toolchain(NamedTuple):
+    """A compiler that has been checked, and can be built with."""
+
     library: str
     origin: str
     validator: str | None
@@ -56,6 +59,8 @@ class Toolchain(NamedTuple):
 
 
 class Installation(NamedTuple):
+    """A library that was found, and what speaks against it."""
+
     origin: str
     library: str
     toolchain: Toolchain | None = None
@@ -67,9 +72,9 @@ def installs_folder() -> str:
     return os.path.join(cache_folder(), "toolchains")
 
 
-def choose(wish: Requirement, files: TrackedFiles, store: LocalStore) -> Toolchain:
+def choose(wanted: Requirement, files: TrackedFiles, store: LocalStore) -> Toolchain:
     passed_over = []
-    for candidate in candidates(wish, files, store):
+    for candidate in candidates(wanted, files, store):
         if candidate.toolchain and not candidate.objection:
             return candidate.toolchain
         passed_over.append(f"'{candidate.library}' (from {candidate.origin}) {candidate.objection}")
@@ -77,21 +82,21 @@ def choose(wish: Requirement, files: TrackedFiles, store: LocalStore) -> Toolcha
             raise ToolchainError(
                 f"the compiler {passed_over[-1]}", remedy=f"mend or remove {candidate.origin}"
             )
-    wanted = f"DXC {wish.version}" if wish.version else "DXC library"
+    missing = f"DXC {wanted.version}" if wanted.version else "DXC library"
     remedy = (
-        HOW_TO_GET_ONE.replace("install`", f"install {wish.version}`") if wish.version else HOW_TO_GET_ONE
+        HOW_TO_GET_ONE.replace("install`", f"install {wanted.version}`") if wanted.version else HOW_TO_GET_ONE
     )
-    raise ToolchainError("\n  ".join([f"no {wanted} was found", *passed_over]), remedy=remedy)
+    raise ToolchainError("\n  ".join([f"no {missing} was found", *passed_over]), remedy=remedy)
 
 
-def candidates(wish: Requirement, files: TrackedFiles, store: LocalStore) -> Iterator[Installation]:
-    named = {"--dxc": wish.named, "DXBUILD_DXC": os.environ.get("DXBUILD_DXC")}
-    named["the manifest's toolchain.path"] = wish.path and os.path.join(files.root, wish.path)
+def candidates(wanted: Requirement, files: TrackedFiles, store: LocalStore) -> Iterator[Installation]:
+    named = {"--dxc": wanted.named, "DXBUILD_DXC": os.environ.get("DXBUILD_DXC")}
+    named["the manifest's toolchain.path"] = wanted.path and os.path.join(files.root, wanted.path)
     for origin, written in named.items():
         if written:
             path = os.path.abspath(os.path.expanduser(written))
             if library := find.library_at(path, files.exists):
-                yield _examine(library, origin, wish, files, store)._replace(binding=True)
+                yield _examine(library, origin, wanted, files, store)._replace(binding=True)
             else:
                 objection = f"has no {find.COMPILER}" if os.path.exists(path) else "does not exist"
                 yield Installation(origin, path, None, objection, binding=True)
@@ -99,13 +104,20 @@ def candidates(wish: Requirement, files: TrackedFiles, store: LocalStore) -> Ite
         if folder.endswith("-packages"):
             files.folders.note(folder)  # installing the extra or a plugin changes it
     if (extra := find.extra_library()) and files.exists(extra):
-        yield _examine(extra, _EXTRA, wish, files, store)
-    for library, origin in find.installs(installs_folder(), files.exists, files.glob):
-        yield _examine(library, origin, wish, files, store)
+        yield _examine(extra, _EXTRA, wanted, files, store)
+
+    def glob(pattern: str) -> list[str]:
+        try:
+            return files.glob(pattern)
+        except DxbuildError:  # a compiler that cannot be read is none to build with
+            return []
+
+    for library, origin in find.installs(installs_folder(), files.exists, glob):
+        yield _examine(library, origin, wanted, files, store)
 
 
 def _examine(
-    library: str, origin: str, wish: Requirement, files: TrackedFiles, store: LocalStore
+    library: str, origin: str, wanted: Requirement, files: TrackedFiles, store: LocalStore
 ) -> Installation:
     try:
         digest = _digest(library, files, store)
@@ -126,8 +138,8 @@ def _examine(
     toolchain = Toolchain(
         library, origin, validator, abilities, find.EXTRA.release if pinned else installed, digest
     )
-    if wish.version and not toolchain.is_version(wish.version):
-        objection = f"is version {toolchain.name}, but the manifest asks for {wish.version}"
+    if wanted.version and not toolchain.is_version(wanted.version):
+        objection = f"is version {toolchain.name}, but the manifest asks for {wanted.version}"
         return Installation(origin, library, toolchain, objection)
     return Installation(origin, library, toolchain)
 
@@ -146,16 +158,19 @@ def _probe(library: str, digest: str, store: LocalStore) -> Abilities:
     key = hashlib.sha256(f"abilities 1 {digest}".encode()).digest()
     if known := store.get(key):
         return msgspec.msgpack.decode(known, type=Abilities)
-    pool = Pool(1, timeout=60)
-    try:
+    abilities = try_out(library)
+    if not abilities.defect:
+        store.put(key, msgspec.msgpack.encode(abilities))
+    return abilities
+
+
+def try_out(library: str) -> Abilities:
+    """Load `library` in a worker, and find what it can do. A `defect` continues "it ..."."""
+    with closing(Pool(1, timeout=60)) as pool:
         pool.begin(protocol.Setup(library))
-        reply = pool.submit(protocol.Probe()).result()
-    finally:
-        pool.close()
+        reply: protocol.Probed | protocol.Fault = pool.submit(protocol.Probe()).result()
     if isinstance(reply, protocol.Fault):
         return Abilities("", 0, False, False, reply.what)
-    abilities: Abilities = reply.abilities
-    if abilities.defect:
-        return msgspec.structs.replace(abilities, defect=f"cannot compile a plain shader: {abilities.defect}")
-    store.put(key, msgspec.msgpack.encode(abilities))
-    return abilities
+    if defect := reply.abilities.defect:
+        return msgspec.structs.replace(reply.abilities, defect=f"cannot compile a plain shader: {defect}")
+    return reply.abilities

@@ -88,7 +88,18 @@ def validator_for(library: str, exists: Exists) -> str | None:
     system = ["/usr/local/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib"]
     searched = _folders_in("PATH") if WINDOWS else _folders_in("LD_LIBRARY_PATH") + system
     paths = (os.path.join(folder, VALIDATOR) for folder in [os.path.dirname(library), *searched])
-    return next(filter(exists, paths), None)
+    # The system's loader passes over a library for another processor, such as a 32-bit dxil.dll on PATH.
+    return next((path for path in paths if exists(path) and _machine(path) == _machine(library)), None)
+
+
+def _machine(library: str) -> bytes:
+    """Return the fields of a PE or ELF header that say which processor the library is for."""
+    with open(library, "rb") as file:
+        head = file.read(64)
+        if not head.startswith(b"MZ"):
+            return head[:6] + head[18:20]
+        file.seek(int.from_bytes(head[60:64], "little"))
+        return file.read(6)
 
 
 def _folders_in(variable: str) -> list[str]:

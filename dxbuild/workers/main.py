@@ -5,6 +5,7 @@ It ends when that input closes, also in mid-compile, so it never outlives its pa
 
 import gc
 import os
+import re
 import sys
 import threading
 import time
@@ -24,6 +25,7 @@ from dxbuild.workers import protocol
 from dxbuild.workers.perform import perform
 
 _KEPT_BYTES = 64 << 20
+_STACK_BYTES = 16 << 20  # DXC recurses on long expressions. dxc.exe has 10 MB, and python.exe only 2
 
 
 class _Reader:
@@ -53,6 +55,8 @@ def read_project(setup: protocol.Setup) -> Read:
 
 
 class _Worker:
+    """Serves orders until its input closes. Other threads watch that input, and its memory."""
+
     def __init__(
         self, orders: IO[bytes], replies: IO[bytes], reader: Callable[[protocol.Setup], Read]
     ) -> None:
@@ -126,6 +130,14 @@ def _load(compiler: str, validator: str | None) -> Dxc:
     except AttributeError:
         raise _CannotLoad("it is a library, but not DXC") from None
     except OSError as error:
+        if needed := re.search(r"version .(GLIBC(?:XX)?)_([\d.]+). not found", str(error)):
+            if needed[1] == "GLIBCXX":
+                raise _CannotLoad(f"it needs a newer libstdc++, one with GLIBCXX_{needed[2]}") from None
+            import platform
+
+            raise _CannotLoad(
+                f"it needs glibc {needed[2]}, and this system has {platform.libc_ver()[1]}"
+            ) from None
         raise _CannotLoad(f"it is not a library for this system and processor ({error})") from None
 
 
@@ -134,22 +146,33 @@ def main(reader: Callable[[protocol.Setup], Read] = read_project) -> NoReturn:
     orders, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    if sys.platform == "win32":
+    gc.set_threshold(20_000)
+    _serve_with_large_stack(_Worker(orders, replies, reader).serve)
+
+
+if sys.platform == "win32":
+
+    def _serve_with_large_stack(serve: Callable[[], NoReturn]) -> NoReturn:
         import ctypes
 
         kernel = ctypes.windll.kernel32
         kernel.SetErrorMode(0x8003)  # no dialog for a crash or a missing library
-        compiling = kernel.OpenThread(0x00100000, False, threading.get_native_id())
+        usual = threading.stack_size(_STACK_BYTES)
+        compiling = threading.Thread(target=serve, daemon=True)
+        compiling.start()
+        threading.stack_size(usual)
+        # Under Wine, a stack overflow ends only the thread that it happens on, and Python does not notice.
+        kernel.WaitForSingleObject(kernel.OpenThread(0x00100000, False, compiling.native_id), -1)
+        os._exit(1)
 
-        def end_with_that_thread() -> None:
-            """Under Wine, a stack overflow ends only the thread that it happens on."""
-            kernel.WaitForSingleObject(compiling, -1)
-            os._exit(1)
+else:
 
-        threading.Thread(target=end_with_that_thread, daemon=True).start()
-    else:
+    def _serve_with_large_stack(serve: Callable[[], NoReturn]) -> NoReturn:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    gc.set_threshold(20_000)
-    _Worker(orders, replies, reader).serve()
+        size, most = resource.getrlimit(resource.RLIMIT_STACK)
+        if 0 < size < _STACK_BYTES:
+            with suppress(ValueError, OSError):  # the system may allow no more
+                resource.setrlimit(resource.RLIMIT_STACK, (_STACK_BYTES, most))
+        serve()

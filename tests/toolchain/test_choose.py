@@ -110,7 +110,7 @@ def test_the_compilers_content_is_an_input_and_its_place_is_not(project, tmp_pat
 @pytest.mark.linux
 def test_a_validator_beside_an_old_compiler_is_part_of_its_identity(tmp_path, chosen):
     alone = chosen(library := install(tmp_path))
-    (tmp_path / find.VALIDATOR).write_text("a validator")
+    (tmp_path / find.VALIDATOR).write_bytes(EXTRA.read_bytes()[:64])
     assert chosen(library).digest != alone.digest
 
 

@@ -4,6 +4,7 @@ import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
@@ -65,3 +66,23 @@ def test_a_wrong_or_missing_archive_installs_nothing(mirror, own_cache, capsys, 
     assert main(["toolchain", "install", "--mirror", mirror]) == 2
     assert said in capsys.readouterr().err
     assert os.listdir(own_cache / "toolchains") == []
+
+
+@pytest.mark.linux
+def test_a_release_that_needs_a_newer_glibc_is_named_and_not_kept(tmp_path, own_cache, monkeypatch, capsys):
+    library = tmp_path / "content/lib" / find.COMPILER
+    library.parent.mkdir(parents=True)
+    library.write_bytes(Path(find.extra_library()).read_bytes().replace(b"GLIBC_2.2.5\0", b"GLIBC_9.9.9\0"))
+    packed = Path(shutil.make_archive(tmp_path / "v9.9.1/dxc", "tar", tmp_path / "content"))
+    newest = releases.Release("9.9.1", packed.name, hashlib.sha256(packed.read_bytes()).hexdigest())
+    monkeypatch.setattr(releases, "RELEASES", [newest, newest._replace(version="9.8")])
+    assert main(["toolchain", "install", "--mirror", str(tmp_path)]) == 2
+    said = capsys.readouterr().err
+    assert "needs glibc 9.9.9, and this system has 2." in said
+    assert "install an older release (9.8)" in said
+    assert os.listdir(own_cache / "toolchains") == []
+
+
+def test_a_mistyped_mirror_is_not_quoted(capsys):
+    assert main(["toolchain", "install", "--mirror", "https//ci:s3cret@127.0.0.1/dxc"]) == 2
+    assert "s3cret" not in capsys.readouterr().err

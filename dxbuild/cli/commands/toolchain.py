@@ -39,7 +39,9 @@ def run(args: argparse.Namespace) -> int:
         release = releases.release_of(args.version or wish.version)
         mirror = args.mirror or os.environ.get("DXBUILD_DXC_MIRROR")
         Printer().say(f"dxbuild: fetching {release.file}")
-        folder = releases.install(release, mirror, choose.installs_folder())
+        folder = releases.install(
+            release, mirror, choose.installs_folder(), lambda path: choose.try_out(path).defect
+        )
         Printer().say(f"dxbuild: installed DXC {release.version} in {folder}")
         if not (wish.version and args.version in (None, wish.version)):
             Printer().say(
