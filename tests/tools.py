@@ -2,9 +2,12 @@
 
 import os
 import shutil
+import time
 from pathlib import Path
 
 import pytest
+
+from dxbuild.files.stamps import aged_stamp
 
 ROOT = Path(__file__).parent.parent
 VECTORS = ROOT / "tests" / "vectors"
@@ -18,3 +21,17 @@ def need(program):
     if found is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
     return found
+
+
+def wait_until(condition, seconds=60):
+    """Return the first true value of `condition()`, or fail the test."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came to hold"
+        time.sleep(0.01)
+    return value
+
+
+def wait_until_aged(*paths):
+    """Wait until the files' stamps are old enough to vouch for their content."""
+    wait_until(lambda: all(aged_stamp(str(path))[1] for path in paths))

@@ -4,19 +4,21 @@ import sys
 
 
 def main(argv: "list[str] | None" = None) -> int:
-    from dxbuild.cli import quick
+    from dxbuild.cli.entry import enter
 
     arguments = sys.argv[1:] if argv is None else argv
-    if quick.replay(arguments):
-        return 0
+    return enter(arguments, lambda: _dispatch(arguments, owns_process=argv is None))
+
+
+def _dispatch(arguments: list[str], owns_process: bool) -> int:
     import gc
 
+    # Nearly all that a command makes stays in use until it ends.
+    if owns_process:
+        gc.set_threshold(200_000)
     from dxbuild.cli.dispatch import dispatch
 
-    if argv is not None:
-        return dispatch(arguments)
-    # The process is ours, and nearly all that it makes stays in use until it ends.
-    gc.set_threshold(200_000)
     status = dispatch(arguments)
-    gc.freeze()
+    if owns_process:
+        gc.freeze()
     return status

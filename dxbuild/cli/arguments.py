@@ -11,6 +11,7 @@ from dxbuild.engine.load import find_manifest, load
 from dxbuild.engine.options import Options
 from dxbuild.engine.workspace import Workspace
 from dxbuild.errors import DxbuildError
+from dxbuild.files.paths import check_text
 from dxbuild.files.tracked import TrackedFiles
 
 _DEFAULTS = Options()
@@ -72,6 +73,8 @@ def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
 def options_of(args: argparse.Namespace) -> Options:
     given = {name: value for name in Options.__struct_fields__ if (value := getattr(args, name, None))}
     given["targets"], given["defines"] = tuple(args.targets), tuple(given.get("defines", ()))
+    for word in (*given["targets"], *given["defines"], given.get("config", ""), given.get("out", "")):
+        check_text(word)
     return Options(**given)
 
 

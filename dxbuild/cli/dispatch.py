@@ -1,17 +1,12 @@
-"""Choose the command, parse its arguments, and turn every error into a message and an exit status."""
+"""Choose the command, and parse its arguments."""
 
 import argparse
 import importlib
-import io
 import os
-import signal
 import sys
-import threading
-from collections.abc import Callable
 
 from dxbuild import __version__
-from dxbuild.cli.commands import COMMANDS, INTERRUPTED
-from dxbuild.errors import DxbuildError
+from dxbuild.cli.commands import COMMANDS
 from dxbuild.workers.process import head_start, usable_cores
 
 _EARLY_WORKERS = 3
@@ -57,38 +52,18 @@ def dispatch(arguments: list[str]) -> int:
         args.targets, args.arguments = getattr(args, "targets", []) + extra, arguments
         return int(importlib.import_module(f"dxbuild.cli.commands.{command}").run(args))
 
-    def build() -> int:
-        with head_start(min(usable_cores() - 1, _EARLY_WORKERS)):
-            return run()
-
-    return guarded(build if command == "build" else run)
-
-
-def guarded(run: Callable[[], int]) -> int:
-    """Run a command, and return its exit status however it ends."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(getattr(signal, "SIGBREAK", signal.SIGTERM), signal.default_int_handler)
-    try:
-        status = run()
-        sys.stdout.flush()
-        return status
-    except SystemExit as exit:
-        return int(exit.code or 0)
-    except DxbuildError as error:
-        return _shown(error)
-    except KeyboardInterrupt:
-        return INTERRUPTED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
-    except OSError as error:
-        return _shown(DxbuildError(error.strerror or str(error), file=error.filename))
+    if command != "build":
+        return run()
+    if dry_run():
+        return 0
+    with head_start(min(usable_cores() - 1, _EARLY_WORKERS)):
+        return run()
 
 
-def _shown(error: DxbuildError) -> int:
-    from dxbuild.cli.console.printer import Printer
-
-    Printer().error(error)
-    return error.status
+def dry_run() -> bool:
+    """Say whether this is `make -n`, which still runs a recipe that may join its jobserver."""
+    letters = os.environ.get("MAKEFLAGS", "").partition(" ")[0]
+    if not (letters.isalpha() and "n" in letters):
+        return False
+    print("dxbuild: nothing is built under make -n", file=sys.stderr)
+    return True

@@ -79,7 +79,8 @@ def test_a_damaged_snapshot_is_not_used(game, capfd, own_cache):
 
 
 def test_it_imports_next_to_nothing(game):
-    script = "import os, sys; old = set(sys.modules); "
+    # Stamps need ctypes on Windows, and what that imports differs between versions of Python.
+    script = "import os, sys; os.name == 'nt' and __import__('ctypes'); old = set(sys.modules); "
     script += "from dxbuild.cli import main; main([]); print(*set(sys.modules) - old)"
     for _ in range(3):
         time.sleep(0.06)
@@ -89,12 +90,10 @@ def test_it_imports_next_to_nothing(game):
     own = {
         "dxbuild",
         "dxbuild.cli",
+        "dxbuild.cli.entry",
         "dxbuild.cli.quick",
         "dxbuild.files",
         "dxbuild.files.paths",
         "dxbuild.files.stamps",
     }
-    windows = (
-        {"ctypes", "_ctypes", "ctypes._endian", "struct", "_struct", "types"} if os.name == "nt" else set()
-    )
-    assert own <= set(done.stdout.split()) <= own | {"zlib"} | windows
+    assert own <= set(done.stdout.split()) <= own | {"zlib"}

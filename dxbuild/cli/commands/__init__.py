@@ -15,4 +15,3 @@ COMMANDS = {
     "schema": "print the manifest's JSON Schema",
     "completion": "print a completion script for a shell",
 }
-INTERRUPTED = 130  # the exit status after Ctrl-C

@@ -7,10 +7,11 @@ from contextlib import redirect_stdout
 
 from dxbuild.cli import quick
 from dxbuild.cli.arguments import add_build_options, options_of, positive
-from dxbuild.cli.commands import COMMANDS, INTERRUPTED
+from dxbuild.cli.commands import COMMANDS
 from dxbuild.cli.console import results
 from dxbuild.cli.console.printer import Printer
 from dxbuild.cli.console.progress import Progress
+from dxbuild.cli.entry import INTERRUPTED
 from dxbuild.engine.load import find_manifest, load
 from dxbuild.engine.session import Session
 from dxbuild.engine.workspace import Workspace

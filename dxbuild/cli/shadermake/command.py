@@ -6,10 +6,10 @@ import sys
 import time
 
 from dxbuild.cli import quick
-from dxbuild.cli.commands import INTERRUPTED
 from dxbuild.cli.console import results
 from dxbuild.cli.console.printer import Printer, table
 from dxbuild.cli.console.progress import Progress
+from dxbuild.cli.entry import INTERRUPTED
 from dxbuild.cli.shadermake.workspace import KINDS, make_workspace
 from dxbuild.engine.options import Options
 from dxbuild.engine.session import Session
