@@ -102,7 +102,7 @@ class Lookup:
         return sorted(set(found))
 
     def entries(self, folder: str) -> list[str] | None:
-        """Return the sorted names in `folder`, each folder's with a final slash. None if there is no folder."""
+        """Return the sorted names in `folder`, a folder's with a final slash. None if there is no folder."""
         self.note(os.path.join(self.root, folder))
         paths = [path for path in self._matching(folder) if os.path.isdir(native(path))]
         if not paths:
@@ -172,7 +172,7 @@ class Lookup:
                 if error.errno not in _NO_FOLDER:
                     raise DxbuildError(
                         f"the folder '{self.relative(folder) or folder}' cannot be read: {error.strerror}",
-                        remedy="check its permissions, or keep it out of the manifest's globs and include folders",
+                        remedy="check its permissions, or keep it out of globs and include folders",
                     ) from None
             self._listings[folder] = listing
         return self._listings[folder]

@@ -73,7 +73,7 @@ def aged_stamp(path: str) -> tuple[int, bool]:
 
 
 def setting_stamp(name: str) -> int:
-    """Return a stamp for "${NAME}", an environment variable, or for ">PATH", the place that a path leads to."""
+    """Return a stamp for "${NAME}", an environment variable, or for ">PATH", where a path leads."""
     value = os.path.realpath(name[1:]) if name.startswith(">") else os.environ.get(name[2:-1])
     return MISSING if value is None else hash(tuple(map(ord, value)))
 

@@ -83,7 +83,7 @@ class TrackedFiles:
         return os.fsdecode(file.data) if file else None
 
     def real(self, path: str) -> str:
-        """Return the absolute `path` with its links resolved. Retargeting one of them ends `listings_hold`."""
+        """Return the absolute `path` with its links resolved. Retargeting one ends `listings_hold`."""
         real = check_text(real_path(path))
         if real != path:
             self._settings[f">{path}"] = setting_stamp(f">{path}")

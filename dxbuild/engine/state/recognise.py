@@ -18,6 +18,8 @@ _OUTPUT = re.compile(
     # A container, a blob or SPIR-V as a C array:
     | (?://\ \{.*\}\r?\n)? \s* const\ (?:unsigned\ char|uint8_t|BYTE)\ \w+\[\]\s*=\s*\{
         \s* (?:0x44,\ ?0x58,\ ?0x42,\ ?0x43 | 68,\ *88,\ *66,\ *67 | 78,86,83,80 | 3,2,35,7)
+    | /\*\ Read\ a\ pack\ that\ dxbuild\ wrote
+    | \{\s*"format":\ 1,\s*"complete":               # reflection
     | \{\s*"version":\ 1,\s*"shaders":\ \{          # the hash index
     """,
     re.X,
