@@ -1,10 +1,11 @@
 """Write C and C++: identifiers, strings, the code in data/, and the variant keys that it looks up."""
 
 import hashlib
+import posixpath
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, lru_cache
 from pathlib import Path
 
 BANNER = "/* Written by dxbuild. Do not edit. */\n"
@@ -38,6 +39,13 @@ def identifiers(texts: Sequence[str], taken: Sequence[str] = ()) -> dict[str, st
     }
 
 
+@lru_cache(maxsize=4)  # each target asks, with the same list
+def target_names(targets: tuple[str, ...], suffix: str = "") -> dict[str, str]:
+    """Give each target an identifier of its own, made of its name and `suffix`."""
+    names = identifiers([target + suffix for target in targets])
+    return {target: names[target + suffix] for target in targets}
+
+
 def tagged(name: str, origin: str) -> str:
     """Keep `name` apart from the same name made of another `origin`."""
     return f"{name.rstrip('_')}_{hashlib.sha256(origin.encode()).hexdigest()[:8]}"
@@ -45,6 +53,16 @@ def tagged(name: str, origin: str) -> str:
 
 def guard(path: str) -> str:
     return f"DXBUILD_{hashlib.sha256(path.encode()).hexdigest()[:16].upper()}_H"
+
+
+def header(path: str, lines: Iterable[str]) -> str:
+    """Return the text of the header `path`: the banner, and `lines` within an include guard."""
+    return "\n".join([f"{BANNER}#ifndef {guard(path)}", f"#define {guard(path)}", *lines, "#endif\n"])
+
+
+def include(path: str, includer: str) -> str:
+    """Return the line by which `includer` includes `path`. Both are names in the config's folder."""
+    return f'#include "{posixpath.relpath("/" + path, "/" + posixpath.dirname(includer))}"'
 
 
 def string(text: str) -> str:

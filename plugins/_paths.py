@@ -33,10 +33,9 @@ def fill(template: str, shader: dxbuild.Step | dxbuild.BuiltShader) -> str:
     return posixpath.normpath(_FIELD.sub(lambda found: values[found[1]], template).replace("\\", "/"))
 
 
-def noted_by_target(build: dxbuild.Build) -> dict[str, list[dxbuild.BuiltShader]]:
-    """Group the shaders that have a note, for files that belong to a whole target."""
-    by_target: dict[str, list[dxbuild.BuiltShader]] = {}
-    for shader in build.shaders:
-        if shader.note:
-            by_target.setdefault(shader.target, []).append(shader)
-    return by_target
+def fill_for_format(template: str, step: dxbuild.Step) -> str:
+    """Like `fill`, for a file that both formats have. SPIR-V's gets `.spirv`, unless the template tells."""
+    path = fill(template, step)
+    if step.format == "spirv" and "{format}" not in template:
+        return ".spirv".join(posixpath.splitext(path))
+    return path

@@ -23,7 +23,7 @@ def dxbuild_container_built(container: dxbuild.Container, step: dxbuild.Step) ->
     if "DXIL" in container:
         if "HASH" not in container:
             edit.insert_hash(container)
-        step.note({"hash": edit.shader_hash(container).hex(), "pdb": edit.debug_name(container)})
+        step.note(edit.shader_hash(container).hex())
 
 
 @dxbuild.hookimpl
@@ -33,7 +33,7 @@ def dxbuild_collect(build: dxbuild.Build, options: Options) -> None:
     for shader in build.shaders:
         if shader.note:
             entry = {"target": shader.target, "variant": dict(shader.variant), "path": shader.path}
-            index.setdefault(shader.note["hash"], []).append(entry | {"pdb": shader.note["pdb"]})
+            index.setdefault(shader.note, []).append(entry | {"pdb": shader.pdb})
     build.emit(
         options.index, json.dumps({"version": 1, "shaders": dict(sorted(index.items()))}, indent=1) + "\n"
     )

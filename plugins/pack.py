@@ -38,7 +38,7 @@ def dxbuild_options() -> type:
 def dxbuild_collect(build: dxbuild.Build, options: Options) -> None:
     build.emit(options.output, _archive(build.shaders))
     if options.reader:
-        build.emit(options.reader, _c.source("dxbuild_pack.h"))
+        build.emit(options.reader, _c.BANNER + _c.source("dxbuild_pack.h"))
 
 
 def _archive(shaders: list[dxbuild.BuiltShader]) -> bytes:

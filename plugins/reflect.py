@@ -50,25 +50,21 @@ def dxbuild_output_ready(data: bytes, step: dxbuild.Step, options: Options) -> N
 
 
 @dxbuild.hookimpl
-def dxbuild_collect(build: dxbuild.Build, options: Options) -> None:
-    by_target = _paths.noted_by_target(build)
-    for target, name in _c.identifiers(list(by_target)).items():
-        path, namespaces = (
-            _paths.fill(options.structs, by_target[target][0]),
-            [*options.namespace.split("::"), name],
-        )
-        lines = [
-            f"#ifndef {_c.guard(path)}",
-            f"#define {_c.guard(path)}",
-            _c.source("dxbuild_buffers.h"),
-            "#pragma pack(push, 1)",
-            " ".join(f"namespace {each} {{" for each in namespaces),
-            *_declarations(by_target[target]),
-            "}" * len(namespaces),
-            "#pragma pack(pop)",
-            "#endif\n",
-        ]
-        build.emit(path, _c.BANNER + "\n".join(lines))
+def dxbuild_collect_target(build: dxbuild.Build, options: Options) -> None:
+    shaders = [shader for shader in build.shaders if shader.note]
+    if not shaders:
+        return
+    path = _paths.fill(options.structs, shaders[0])
+    namespaces = [*options.namespace.split("::"), _c.target_names(build.targets)[shaders[0].target]]
+    lines = [
+        _c.source("dxbuild_buffers.h"),
+        "#pragma pack(push, 1)",
+        " ".join(f"namespace {each} {{" for each in namespaces),
+        *_declarations(shaders),
+        "}" * len(namespaces),
+        "#pragma pack(pop)",
+    ]
+    build.emit(path, _c.header(path, lines))
 
 
 @lru_cache(maxsize=256)  # reflecting is slow, and many variants are equal

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from dxbuild.engine.state.recognise import is_output
 from dxbuild.errors import ManifestError
 from tests.plugins.native import run_program
 from tests.projects import pixel
@@ -90,14 +91,52 @@ def test_lookup_finds_each_variant_whatever_the_names(project, compiler):
     )
 
 
-def test_two_shaders_cannot_share_a_header_or_a_default_name(project):
+def test_two_shaders_cannot_share_a_header(project):
     project.manifest('[plugin.header]\noutput = "{stem}.h"\n')
     project.shader("a", pixel("N"), "permutations = { N = [1, 2] }")
     assert "a.h' with other content" in project.fail().text
-    project.manifest("[plugin.header]\n")
-    project.shader("a", pixel("N"), "permutations = { N = [1, 2] }")
-    project.shader("a_N_1")
-    assert "same name as another, g_a_N_1" in project.fail().text
+
+
+@pytest.mark.linux
+@both_languages
+def test_lookups_of_targets_whose_arrays_share_a_name_work_together(project, compiler):
+    project.shader("a", pixel("N"), "permutations = { N = [1] }")
+    project.shader("a_N_1", pixel(2))
+    project.shader("b", pixel(3), 'variable = "g_a_N_1"')
+    project.add("[plugin.header]")
+    project.build()
+    program = """
+        #include <stdio.h>
+        #include "a.lookup.h"
+        #include "a_N_1.lookup.h"
+        #include "b.lookup.h"
+        static void show(const dxbuild_shader *s) { fwrite(s->data, 1, s->size, stdout); }
+        int main(void) {
+            show(a_find("N=1")), show(a_N_1_find("")), show(b_find(""));
+            return a_find("N=1")->data != g_a_N_1;
+        }
+    """
+    expected = b"".join(map(project.read, ["a.N-1.dxil", "a_N_1.dxil", "b.dxil"]))
+    assert run_program(project, compiler, program) == expected
+
+
+def test_a_lookup_needs_only_its_own_target(project):
+    project.shader("broken", "broken")
+    project.add("[plugin.header]\n[plugin.reflect]")
+    project.shader("blur", pixel("N"), "permutations = { N = [1, 2] }")
+    assert project.build("blur").diagnostics == []
+    assert {"blur.lookup.h", "blur.buffers.h"} <= project.files().keys()
+    project.manifest((project.root / "dxbuild.toml").read_text().replace("[1, 2]", "[1, 3]"))
+    project.fail()
+    included = set(re.findall(r'#include "(.+)"', project.read("blur.lookup.h").decode()))
+    assert included == {"blur.N-1.h", "blur.N-3.h"}
+
+
+def test_every_file_is_known_as_ours_when_the_state_is_lost(project):
+    project.shader("a", "float4 tint; " + pixel("tint"), 'formats = ["dxil", "spirv"]')
+    project.add("[plugin.header]\n[plugin.reflect]\n[plugin.pack]\n[plugin.hash]")
+    project.build()
+    assert [name for name, content in project.files().items() if not is_output(content)] == []
 
 
 def test_an_unknown_field_is_refused_at_its_table(project):
