@@ -1,0 +1,9 @@
+"""Read and strip SPIR-V modules, with no compiler and no native code.
+
+`reflection` describes a module in the terms that DXIL's reflection uses, `checks` finds mistakes in it,
+`edit` strips it and `stats` counts its instructions. Errors are `dxbuild.errors.ContainerError`.
+"""
+
+from dxbuild.spirv.binary import is_spirv
+
+__all__ = ["is_spirv"]

@@ -1,0 +1,76 @@
+"""Find the mistakes that DXC lets through in SPIR-V. Callers choose the words and the severity."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from dxbuild.spirv.model import Descriptor, SpirvReflection
+from dxbuild.spirv.sources import embedded_sources
+
+_REGISTER_LETTERS = {"CBV": "b", "SRV": "t", "UAV": "u", "Sampler": "s"}
+# DXC declares one of these for each type that a shader takes from a heap, all on one binding.
+_HEAPS = ("ResourceDescriptorHeap", "SamplerDescriptorHeap", "counter.var.ResourceDescriptorHeap")
+
+
+class Collision(NamedTuple):
+    """Resources of different sorts that one entry point uses on one binding."""
+
+    set: int
+    binding: int
+    descriptors: tuple[Descriptor, ...]
+
+    @property
+    def can_be_combined(self) -> bool:
+        """Whether it is a texture and a sampler, which one COMBINED_IMAGE_SAMPLER descriptor can serve.
+
+        `[[vk::combinedImageSampler]]` and a chance meeting of t0 with s0 may give the same module.
+        """
+        types = {descriptor.descriptor_type for descriptor in self.descriptors}
+        return types <= {"SAMPLED_IMAGE", "SAMPLER", "COMBINED_IMAGE_SAMPLER"}
+
+
+def colliding_bindings(reflection: SpirvReflection) -> list[Collision]:
+    """Resources with one register class and one descriptor type do not collide.
+
+    They share a binding only where the source asks for it, as bindless arrays of 2D and cube textures do.
+    """
+    sharing: dict[tuple[int, int, str], list[Descriptor]] = defaultdict(list)
+    for descriptor in reflection.bindings:
+        if descriptor.register is not None:
+            for entry in descriptor.used_by:
+                sharing[descriptor.space or 0, descriptor.register, entry].append(descriptor)
+    collisions: dict[tuple[int, int], Collision] = {}
+    for (space, register, _), descriptors in sorted(sharing.items()):
+        sorts = {_sort(descriptor) for descriptor in descriptors}
+        if len(sorts) > 1:
+            collisions.setdefault((space, register), Collision(space, register, tuple(descriptors)))
+    return list(collisions.values())
+
+
+def _sort(descriptor: Descriptor) -> tuple[str | None, ...]:
+    if descriptor.name in _HEAPS:
+        return (descriptor.name,)
+    return descriptor.register_class, descriptor.descriptor_type
+
+
+def unshifted_bindings(reflection: SpirvReflection, shifts: Mapping[str, int]) -> list[Descriptor]:
+    """Return the resources whose binding is below the shift of their register letter, such as `t`.
+
+    DXC does not shift a resource that has `[[vk::binding]]`, nor by default one that has no register.
+    """
+    return [
+        descriptor
+        for descriptor in reflection.bindings
+        if descriptor.register is not None
+        and descriptor.register < shifts.get(_REGISTER_LETTERS[descriptor.register_class], 0)
+        and descriptor.kind != "Counter"
+        and descriptor.name not in _HEAPS
+    ]
+
+
+def files_without_text(data: bytes) -> list[str]:
+    """Return the files that the debug information names, but has no text of.
+
+    That is a mistake only if text was asked for: with -Zi, or -fspv-debug=source, line or *-with-source.
+    """
+    return [name for name, text in embedded_sources(data).items() if not text]
