@@ -25,6 +25,7 @@ _HOMES = {
     "Project": "hooks.public",
     "Report": "report",
     "Step": "hooks.public",
+    "WorkerStep": "hooks.public",
 }
 
 

@@ -25,6 +25,9 @@ def add_project_options(parser: argparse.ArgumentParser, *, targets: bool = True
             metavar="TARGET",
             help="a name, a wildcard, NAME:AXIS=VALUE,... or a path; all by default",
         )
+        parser.add_argument(
+            "--only", metavar="FILE", help="keep only the variants that `serve --record` listed"
+        )
     parser.add_argument("-C", dest="directory", metavar="DIR", help="the project's folder, or its manifest")
     parser.add_argument(
         "--config", metavar="NAME", help="release (the default), debug, or one of the manifest's"

@@ -10,7 +10,7 @@ from dxbuild.cli.commands import COMMANDS
 from dxbuild.workers.process import head_start, usable_cores
 
 _EARLY_WORKERS = 3
-_LEADING_OPTIONS = ("-C", "-D", "--config", "-j", "--jobs", "--out", "--dxc")
+_LEADING_OPTIONS = ("-C", "-D", "--config", "-j", "--jobs", "--out", "--only", "--dxc")
 
 
 def make_parser(only: str | None = None) -> argparse.ArgumentParser:

@@ -17,6 +17,7 @@ class Options(Struct, frozen=True, kw_only=True):
     max_memory: int = 4096
     fail_fast: bool = False
     cache_upload: bool = False
+    only: str | None = None  # a file that lists the variants to keep; relative to the working folder
     verify: bool = False
     defines: tuple[str, ...] = ()  # NAME or NAME=VALUE, for every target
     cluster: str | None = None

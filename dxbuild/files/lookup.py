@@ -6,7 +6,7 @@ Each folder that is listed is noted with its stamp, since a new file in it could
 import errno
 import os
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 
 from dxbuild.errors import DxbuildError
 from dxbuild.files import names
@@ -16,6 +16,7 @@ from dxbuild.files.stamps import aged_stamp, native
 _Listing = dict[str, list[os.DirEntry[str]]]
 
 
+_PROGRAM_ENDINGS = (".exe", ".com", ".bat", ".cmd")
 _NO_FOLDER = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EINVAL, errno.ENAMETOOLONG)
 
 
@@ -64,6 +65,21 @@ class Lookup:
                 remedy="rename one: they cannot both exist on Windows",
             )
         return check_text(found[0]) if found else None
+
+    def program(self, name: str, search_path: str) -> str | None:
+        """Return the program that the system would start. A link stays: a program may go by its name."""
+        names = [name]
+        if sys.platform == "win32" and not name.lower().endswith(_PROGRAM_ENDINGS):
+            names = [name + ending for ending in _PROGRAM_ENDINGS]
+        return self.first_file(search_path.split(os.pathsep), names, os.X_OK)
+
+    def first_file(self, folders: Iterable[str], names: Sequence[str], mode: int = os.F_OK) -> str | None:
+        """Return the first of `names` in the first of the absolute `folders` that has one."""
+        for folder in filter(os.path.isabs, folders):
+            for path in (os.path.normpath(os.path.join(folder, name)) for name in names):
+                if self.note(path)[0] and os.path.isfile(path) and os.access(path, mode):
+                    return check_text(path)
+        return None
 
     def spelling(self, name: str) -> str:
         """Return the name of an existing file with the letter case that it has on disk."""

@@ -68,8 +68,18 @@ def aged_stamp(path: str) -> tuple[int, bool]:
     found = facts(path)
     if found is None:
         return MISSING, True
-    coarse = found[0] % 10_000_000 == 0
-    return hash(found), now - found[0] > (_COARSE_TICK_NS if coarse else _TICK_NS)
+    return hash(found), _is_before(found[0], now)
+
+
+def changed_since(path: str, moment: int) -> bool:
+    """Say whether the file may have changed, or has gone, since `time.time_ns()` was `moment`."""
+    found = facts(path)
+    return found is None or not _is_before(found[0], moment)
+
+
+def _is_before(changed: int, moment: int) -> bool:
+    coarse = changed % 10_000_000 == 0
+    return moment - changed > (_COARSE_TICK_NS if coarse else _TICK_NS)
 
 
 def setting_stamp(name: str) -> int:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import sys
 from collections.abc import Iterable, Mapping
 
 from dxbuild.errors import DxbuildError
@@ -21,6 +22,7 @@ class TrackedFiles:
     """Every file that a loaded project has looked at, so that a later change to any of them can be found.
 
     Two kinds of name are read like files: "FOLDER/" gives the folder's listing, and "${NAME}" a variable.
+    Two more mean the same on every machine: "${PATH}/PROGRAM", and "${PYTHONPATH}/FILE" for installed code.
     """
 
     def __init__(self, root: str) -> None:
@@ -30,7 +32,7 @@ class TrackedFiles:
         self._known: Mapping[str, Hashed] = {}  # the digests of earlier builds, by path
         self._learnt: dict[str, Hashed] = {}
         self.generated: dict[str, bytes] = {}  # files that plugins made, by path; they may not be written yet
-        self._passed_over: set[str] = set()
+        self.passed_over: set[str] = set()  # folders of outputs, which wildcards do not enter
         self._seen: dict[str, File | None] = {}
         self._by_base: dict[str, set[str]] = {}
         self._spellings: dict[str, str | None] = {}
@@ -49,7 +51,7 @@ class TrackedFiles:
 
     def pass_over(self, folders: set[str]) -> None:
         """Keep wildcards out of `folders`, which are real paths."""
-        self._passed_over = folders
+        self.passed_over = folders
 
     def generate(self, name: str, content: bytes) -> None:
         """Answer for the file `name` with `content`, whether or not that has been written yet."""
@@ -115,7 +117,7 @@ class TrackedFiles:
     def glob(self, pattern: str) -> list[str]:
         if self._globs.get(pattern) is None:
             try:
-                self._globs[pattern] = self.folders.glob(pattern, self._passed_over)
+                self._globs[pattern] = self.folders.glob(pattern, self.passed_over)
             except DxbuildError:
                 self._globs[pattern] = None  # so that a watcher sees it mended
                 raise
@@ -125,6 +127,8 @@ class TrackedFiles:
         """Return the name by which people know a file: tidy, and relative to the project if it is inside."""
         if _is_special(name):
             return name
+        if name.startswith(("${PATH}/", "${PYTHONPATH}/")):
+            return name.partition("/")[2]
         file = self._seen.get(name)
         if file and file.identity and (inside := self.folders.relative(file.identity)):
             return inside
@@ -180,13 +184,17 @@ class TrackedFiles:
             self._by_base.setdefault(fold(os.path.basename(path)), set()).add(name)
 
     def _find(self, name: str) -> str | None:
+        if name.startswith("${PATH}/"):
+            return self.folders.program(name.partition("/")[2], self.variable("PATH") or "")
+        if name.startswith("${PYTHONPATH}/"):
+            return self.folders.first_file(sys.path, [name.partition("/")[2]])
         if self.generated and (path := os.path.normpath(os.path.join(self.root, name))) in self.generated:
             return path
         return self.folders.find(name)
 
     def _glob_or_none(self, pattern: str) -> list[str] | None:
         try:
-            return self.folders.glob(pattern, self._passed_over)
+            return self.folders.glob(pattern, self.passed_over)
         except DxbuildError:
             return None
 

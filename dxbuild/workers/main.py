@@ -65,6 +65,7 @@ class _Worker:
         self._orders: SimpleQueue[bytes] = SimpleQueue()
         self._setup = protocol.Setup(None)
         self._busy_since: float | None = None
+        self._calling = False  # only a `Call` starts other programs, and listing those takes time
         self._ordered = threading.Event()
         threading.Thread(target=self._listen, args=(orders,), daemon=True).start()
         threading.Thread(target=self._watch_memory, daemon=True).start()
@@ -77,7 +78,7 @@ class _Worker:
             if read is None or order.setup != self._setup:
                 self._setup, read = order.setup, self._reader(order.setup)
             for job in order.jobs:
-                self._busy_since = time.monotonic()
+                self._busy_since, self._calling = time.monotonic(), isinstance(job, protocol.Call)
                 self._ordered.set()
                 reply = self._perform(job, read)
                 self._busy_since = None
@@ -110,11 +111,22 @@ class _Worker:
                 self._ordered.clear()
                 if self._busy_since is not None:
                     self._ordered.set()
-            elif time.monotonic() - since > 0.3:
-                import psutil
+            elif (
+                time.monotonic() - since > 0.3
+                and _memory_in_use(self._calling) > self._setup.max_memory << 20
+            ):
+                os._exit(protocol.OUT_OF_MEMORY)
 
-                if psutil.Process().memory_info().rss > self._setup.max_memory << 20:
-                    os._exit(protocol.OUT_OF_MEMORY)
+
+def _memory_in_use(with_children: bool) -> int:
+    import psutil
+
+    worker = psutil.Process()
+    used: int = worker.memory_info().rss
+    for child in worker.children(recursive=True) if with_children else ():
+        with suppress(psutil.Error):  # it may just have ended
+            used += child.memory_info().rss
+    return used
 
 
 class _CannotLoad(Exception):

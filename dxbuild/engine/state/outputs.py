@@ -32,6 +32,13 @@ def open_outputs(out: str, state_folder: str) -> "Outputs":
     return Outputs(out, os.path.join(state_folder, "outputs"))
 
 
+def names_of_other_states(state_folder: str, out: str) -> set[str]:
+    """Return the files, folded, that the state folders beside `state_folder` own."""
+    parent, own = os.path.split(state_folder)
+    others = [os.path.join(parent, name) for name in os.listdir(native(parent)) if name != own]
+    return {name.casefold() for other in others for name in open_outputs(out, other).owned}
+
+
 class Outputs:
     """Names are relative to `folder`. The list of our files outlives other state, so it is stored apart."""
 

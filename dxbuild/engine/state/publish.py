@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from dxbuild.cache.results import key_of
 from dxbuild.cache.sqlite import LocalStore
 from dxbuild.engine.state import recognise
-from dxbuild.engine.state.outputs import Outputs
+from dxbuild.engine.state.outputs import Outputs, names_of_other_states
 from dxbuild.engine.state.records import Record, Records
 from dxbuild.engine.workspace import STATE_FOLDER, Workspace
 from dxbuild.errors import DxbuildError
@@ -68,6 +68,10 @@ class Publisher:
         for name, digest in record.outputs:
             self._claims.setdefault(name.casefold(), (record.name, name, digest))
 
+    def release(self, steps: set[str]) -> None:
+        """Forget the files of `steps`, which are about to run again in the same build."""
+        self._claims = {name: claim for name, claim in self._claims.items() if claim[0] not in steps}
+
     def publish(self, record: Record, files: list[NewFile], pdb: NewFile | None = None) -> None:
         """Write `files`, and store `record` with their digests. If one may not be written, none is."""
         written = tuple((name, digest_of(content)) for name, content in files)
@@ -115,9 +119,13 @@ class Publisher:
         unrecorded = workspace.plan.steps.keys() - self._records.by_name.keys()
         if any(workspace.project.folder + name in old for name in unrecorded):
             return
-        read = {name for name in old if self._is_read(outputs.path(name))}
-        outputs.disown(read)
-        self._remove(old - read)
+        spared = {name for name in old if self._is_read(outputs.path(name))}
+        # With no folder for each config, another command may have taken a file over.
+        if not workspace.project.folder:
+            theirs = names_of_other_states(workspace.state_path, workspace.out)
+            spared |= {name for name in old if name.casefold() in theirs}
+        outputs.disown(spared)
+        self._remove(old - spared)
 
     def _unclaimed(self) -> set[str]:
         claimed = {name for record in self._records.by_name.values() for name, _ in record.outputs}

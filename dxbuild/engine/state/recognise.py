@@ -11,13 +11,16 @@ _OUTPUT = re.compile(
     | Microsoft\ C/C\+\+\ MSF                       # a PDB
     | DXPK | NVSP                                   # a pack, or ShaderMake's blob
     | /\*\ Written\ by\ dxbuild\b                   # our own C and C++
+    | [\0-\4][\1-\3][\xfe\xff]\xff                  # a shader of Direct3D 9
+    # What dxc -Fh and fxc /Fh write first:
     | \#if\ 0\r?\n (?:
-        ;\r?\n;\ (?:Note:\ shader\ requires|Input\ signature|shader\ (?:hash|debug\ name)|Buffer\ Definitions)
-        | ;\ (?:shader\ (?:hash|debug\ name):|SPIR-V)   # dxc -Fh
-        | //\r?\n//\ Generated\ by\ Microsoft\ \(R\))   # fxc /Fh
+        ;\r?\n;\ (?:Note:\ shader\ requires | (?:Input|Output)\ signature | Pipeline | Buffer\ Definitions)
+        | ;\ (?:shader\ (?:hash|debug\ name): | SPIR-V)
+        | Disassembly\ failed
+        | //\r?\n//\ Generated\ by\ Microsoft\ \(R\))
     # A container, a blob or SPIR-V as a C array:
-    | (?://\ \{.*\}\r?\n)? \s* const\ (?:unsigned\ char|uint8_t|BYTE)\ \w+\[\]\s*=\s*\{
-        \s* (?:0x44,\ ?0x58,\ ?0x42,\ ?0x43 | 68,\ *88,\ *66,\ *67 | 78,86,83,80 | 3,2,35,7)
+    | (?://\ \{.*\}\r?\n)? \s* const\ (?:unsigned\ char|uint8_t|BYTE)\ \w+\[\]\s*=\s*\{ \s* (?:
+        0x44,\s*0x58,\s*0x42,\s*0x43 | 68,\s*88,\s*66,\s*67 | 78,\s*86,\s*83,\s*80 | 3,\s*2,\s*35,\s*7)
     | /\*\ Read\ a\ pack\ that\ dxbuild\ wrote
     | \{\s*"format":\ 1,\s*"complete":               # reflection
     | \{\s*"version":\ 1,\s*"shaders":\ \{          # the hash index
