@@ -5,7 +5,8 @@ import re
 from contextlib import suppress
 
 from dxbuild.engine.session import Session
-from dxbuild.files.atomic import write_atomically
+from dxbuild.files.atomic import write_named_file
+from dxbuild.files.tracked import TrackedFiles
 
 # Make and Ninja have no common way to write any other character.
 _WRITABLE = re.compile(r"(?:[A-Za-z]:)?[\w ./+@,~!#$(){}\x80-\U0010ffff-]+(?<![) ])")
@@ -19,8 +20,7 @@ def write_for_host(
     assert session.run
     run, target = session.run, stamp or depfile
     if not ok:
-        with suppress(OSError):
-            os.remove(target or "")
+        _withdraw(target or "")
         return
     files, records = run.workspace.files, [run.records.by_name[name] for name in run.good]
     names = [name for record in records for name, _ in record.outputs]
@@ -35,21 +35,40 @@ def write_for_host(
     folders = filter(os.path.isdir, files.folders.listed.union(map(os.path.dirname, [*inputs, *outputs])))
     paths = sorted((files.found() - files.generated.keys()).union(folders))
     complete = not (run.unsteady or run.held_back or any(record.doubt for record in records))
+    # A pipe or a device can be written only once.
+    once = depfile is not None and os.path.exists(depfile) and not os.path.isfile(depfile)
     if depfile:
-        write_atomically(depfile, _rules(target, paths, complete))
+        write_named_file(depfile, _rules(target, paths, complete and not (once and _changed(files))))
     if stamp:
-        write_atomically(stamp, b"")
-    os.utime(target)  # its own arrival has changed its folder, which may be among `paths`
+        write_named_file(stamp, b"")
+    if os.path.isfile(target):
+        os.utime(target)  # its own arrival has changed its folder, which may be among `paths`
     # A file saved during the build is older than the stamp, so the host would never notice it.
-    if depfile and complete and (files.refresh(None) or not files.listings_hold()):
-        write_atomically(depfile, _rules(target, paths, complete=False))
+    if depfile and complete and not once and _changed(files):
+        write_named_file(depfile, _rules(target, paths, complete=False))
+
+
+def _changed(files: TrackedFiles) -> bool:
+    return bool(files.refresh(None)) or not files.listings_hold()
+
+
+def _withdraw(stamp: str) -> None:
+    """Make the host run dxbuild again. A link, a pipe or a device is the user's, and stays."""
+    if not os.path.isfile(stamp):
+        return
+    with suppress(OSError):
+        if os.path.islink(stamp):
+            os.utime(stamp, (1, 1))
+        else:
+            os.remove(stamp)
 
 
 def _write_if_different(path: str, data: bytes) -> None:
-    with suppress(OSError), open(path, "rb") as file:
-        if file.read() == data:
-            return
-    write_atomically(path, data)
+    if os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as file:
+            if file.read() == data:
+                return
+    write_named_file(path, data)
 
 
 def _rules(target: str, paths: list[str], complete: bool) -> bytes:

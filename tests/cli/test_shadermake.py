@@ -104,6 +104,18 @@ def test_platforms_and_configs_share_an_output_folder(project, make):
     }
 
 
+def test_commands_that_differ_in_a_tested_define_or_in_pdbs_keep_each_others_files(project, make):
+    project.write("src/list.cfg", "#ifdef GAME\nsky.hlsl -T ps\n#else\nsky.hlsl -T ps -s _editor\n#endif\n")
+    make("-b", "-DGAME", "--PDB")
+    make("-b", "-DGAME")
+    make("-b", "-DEDITOR")
+    assert sorted(name.partition("/")[0] for name in outputs(project)) == [
+        "PDB",
+        "sky.dxil",
+        "sky_editor.dxil",
+    ]
+
+
 def test_changes_that_shadermake_misses_are_built(project, make):
     project.write("src/sub/lit.hlsl", b'\xef\xbb\xbf# include "k.h"\r\n' + pixel("A * K * G").encode())
     project.write(

@@ -120,3 +120,26 @@ def test_the_command_line_writes_all_three_and_a_failure_removes_the_stamp(proje
     project.write("a.hlsl", "wrong")
     assert project.run(*words).returncode == 1
     assert not (root / "host/stamp").exists()
+
+
+@pytest.mark.linux
+def test_links_and_pipes_are_written_through_and_outlast_a_failure(project):
+    project.shader("a")
+    project.add('[plugin.header]\nlookup = ""')
+    real, stamp = project.write("real", "old"), project.root / "stamp"
+    stamp.symlink_to(real)
+    pipes = {}
+    for name in ("d", "list"):
+        os.mkfifo(project.root / name)
+        pipes[name] = os.open(project.root / name, os.O_RDWR | os.O_NONBLOCK)
+    assert project.run("--stamp", "stamp", "--depfile", "d", "--header-list", "list").returncode == 0
+    assert real.read_bytes() == b""
+    assert os.read(pipes["d"], 1 << 16).count(b"stamp: ") == 1
+    assert os.read(pipes["list"], 1 << 16).endswith(b"/a.h\n")
+    source = project.write("a.hlsl", "wrong")
+    assert project.run("--stamp", "stamp").returncode == project.run("--depfile", "d").returncode == 1
+    assert stamp.is_symlink()
+    assert (project.root / "d").is_fifo()
+    assert real.stat().st_mtime < source.stat().st_mtime - 60
+    for pipe in pipes.values():
+        os.close(pipe)

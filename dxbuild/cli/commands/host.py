@@ -1,6 +1,8 @@
 """`dxbuild host`."""
 
 import argparse
+import os
+import sys
 from pathlib import Path
 
 import dxbuild
@@ -17,5 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    print((Path(dxbuild.__file__).parent / "data" / "hosts" / _FILES[args.system]).as_posix())
+    path = Path(dxbuild.__file__).parent / "data" / "hosts" / _FILES[args.system]
+    # On Windows, text sent to a pipe would be in the ANSI code page, which cannot spell every path.
+    sys.stdout.buffer.write(os.fsencode(path.as_posix()) + b"\n")
     return 0

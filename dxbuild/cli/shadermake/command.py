@@ -48,9 +48,10 @@ def _build(given: Given, printer: Printer, quick_key: list[str]) -> int:
     start, progress = time.perf_counter(), Progress(printer)
     folder, name = os.path.split(os.path.abspath(given["config"]))
     files = TrackedFiles(real_path(folder))
+    files.real(folder)  # so that the next run sees a link to the folder that has been retargeted
     files.folders.note(os.path.join(folder, name))
     printer.root = files.root
-    out = name_in(files, "", real_path(os.path.abspath(given["out"])))
+    out = name_in(files, "", files.real(os.path.abspath(given["out"])))
     workspace = make_workspace(Config(files, name, given), files, out)
     compiler = given["compiler"]
     options = Options(

@@ -49,11 +49,7 @@ def make_workspace(config: Config, files: TrackedFiles, out: str) -> Workspace:
         )
         for name, own in by_target.items()
     }
-    # Commands that share an output folder each keep their own state, or one would remove another's files.
-    kinds = [name for name in (*KINDS, "flatten") if name in given]
-    source = names.relative(os.path.join(files.root, config.file), real_path(os.path.join(files.root, out)))
-    identity = ascii([source, config.format, config.extension, given["sourceDir"], kinds])
-    state = f"shadermake-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
+    state = _state_name(config, files, out)
     project = Project(root=files.root, out=out, config=state, folder="", targets=targets, place=place)
     writer = Plugin(PluginSettings(name="shadermake"), files, Code(Writer(config, by_target), [], [VERSION]))
     workspace = Workspace(project, files, [writer])
@@ -61,6 +57,21 @@ def make_workspace(config: Config, files: TrackedFiles, out: str) -> Workspace:
         Diagnostic("warning", text, config.file, line) for line, text in config.remarks.warnings
     ]
     return workspace
+
+
+def _state_name(config: Config, files: TrackedFiles, out: str) -> str:
+    """Commands that write different files into one folder each keep their own state.
+
+    A build removes the files in its state that it no longer makes. So the name covers every option that
+    decides which files are made. Call this once the config has been read.
+    """
+    given = config.given
+    source = names.relative(os.path.join(files.root, config.file), real_path(os.path.join(files.root, out)))
+    kinds = [name for name in (*KINDS, "flatten", "PDB") if name in given]
+    tested = {macro for _, macro in config.remarks.conditions}
+    switches = sorted(tested.intersection(given.each("define")))
+    identity = ascii([source, config.format, config.extension, given["sourceDir"], kinds, *switches])
+    return f"shadermake-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
 
 
 def _output(config: Config, own: Compile) -> str:

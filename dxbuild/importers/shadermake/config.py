@@ -19,7 +19,7 @@ class Remarks(NamedTuple):
     """What reading a config has met, each with its line."""
 
     warnings: list[tuple[int, str]]
-    conditions: list[tuple[int, str]]
+    conditions: list[tuple[int, str]]  # what each #ifdef tests
 
 
 class Line(NamedTuple):
@@ -61,7 +61,8 @@ def _active_lines(
         directive, _, condition = re.sub(r"^# ", "#", line).partition(" ")
         if directive == "#ifdef" or (directive == "#if" and condition in ("0", "1")):
             active.append(active[-1] and condition in (defines if directive == "#ifdef" else ["1"]))
-            remarks.conditions.extend([(number, line)] if directive == "#ifdef" else [])
+            if directive == "#ifdef":
+                remarks.conditions.append((number, condition))
         elif directive in ("#else", "#endif"):
             if len(active) == 1:  # ShaderMake builds such a config
                 remarks.warnings.append((number, f"this {directive} has no #if, and is ignored"))

@@ -94,6 +94,6 @@ def _add_notes(draft: Draft, config: Config, compiles: list[Compile], guessed: l
         if other in own.line.given:
             draft.note(f"--{other} is for the other platform, and is left out", f"line {own.line.number}")
     for number, condition in config.remarks.conditions:
-        draft.note("these conditions were settled by the -D options", f"line {number}: {condition}")
+        draft.note("these conditions were settled by the -D options", f"line {number}: #ifdef {condition}")
     for number, warning in config.remarks.warnings:
         draft.note(warning, f"line {number}")
