@@ -6,11 +6,16 @@ import sys
 from typing import Any
 
 from dxbuild.cli.arguments import add_project_options, opened
+from dxbuild.cli.console.pages import render
 from dxbuild.cli.console.printer import plural
+from dxbuild.engine.costs.headers import readers_by_header
+from dxbuild.engine.costs.measured import measure
+from dxbuild.engine.costs.tables import edit_cost
 from dxbuild.engine.state.records import open_records
 from dxbuild.engine.steps.definers import functions_of
 from dxbuild.engine.workspace import Workspace
 from dxbuild.files.atomic import write_named_file
+from dxbuild.graph.plan import Step
 from dxbuild.link.model.mangling import signature
 
 Node = dict[str, Any]
@@ -30,8 +35,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with opened(args) as workspace:
-        nodes = _nodes(workspace, args.targets, symbols=args.format in ("json", "html"))
-    text = {"text": _text, "dot": _dot, "mermaid": _mermaid, "json": _json, "html": _html}[args.format](nodes)
+        plan = workspace.plan
+        steps = plan.with_needs(plan.select(args.targets)) if args.targets else list(plan.steps.values())
+        nodes = _nodes(workspace, {step.target.name for step in steps})
+        if args.format in ("json", "html"):
+            graph = _with_records(nodes, steps, workspace)
+            text = render("graph", graph) if args.format == "html" else json.dumps(graph, indent=2) + "\n"
+        else:
+            text = {"text": _text, "dot": _dot, "mermaid": _mermaid}[args.format](nodes)
     if args.output:
         write_named_file(args.output, text.encode())
     else:
@@ -39,23 +50,41 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _nodes(workspace: Workspace, patterns: list[str], symbols: bool) -> list[Node]:
+def _nodes(workspace: Workspace, shown: set[str]) -> list[Node]:
     plan = workspace.plan
-    shown = {step.target.name for step in plan.with_needs(plan.select(patterns))}
-    state = open_records(workspace.state_path) if symbols else None
-    nodes = []
-    for name, target in workspace.project.targets.items():
-        if name in shown:
-            defined, used = functions_of(workspace, state, name) if state else ([], [])
-            nodes.append(
-                {"name": name, "kind": target.kind, "source": target.source, "profile": target.profile}
-                | {
-                    "variants": len(plan.by_target[name]),
-                    "needs": [n for n in plan.needs[name] if n in shown],
-                }
-                | {"defines": list(map(signature, defined)), "uses": list(map(signature, used))}
-            )
-    return nodes
+    return [
+        {
+            "name": name,
+            "kind": target.kind,
+            "source": target.source,
+            "profile": target.profile,
+            "variants": len(plan.by_target[name]),
+            "needs": [need for need in plan.needs[name] if need in shown],
+        }
+        for name, target in workspace.project.targets.items()
+        if name in shown
+    ]
+
+
+def _with_records(nodes: list[Node], steps: list[Step], workspace: Workspace) -> dict[str, list[Node]]:
+    """Add what earlier builds found: functions, times and headers. A target lists its headers by index."""
+    records = open_records(workspace.state_path)
+    by_name = {node["name"]: node for node in nodes}
+    for name, node in by_name.items():
+        defined, used = functions_of(workspace, records, name)
+        node.update(
+            defines=list(map(signature, defined)), uses=list(map(signature, used)), seconds=0, headers=[]
+        )
+    built = measure(steps, records)
+    for each in built:
+        by_name[each.step.target.name]["seconds"] += each.seconds
+    readers = readers_by_header(built, records, workspace.files)
+    headers = sorted((edit_cost(*item) for item in readers.items()), key=lambda cost: -cost.seconds)
+    for index, header in enumerate(headers):
+        for name in {each.step.target.name for each in readers[header.name]}:
+            by_name[name]["headers"].append(index)
+    listed = [{"name": each.name, "seconds": each.seconds, "variants": each.variants} for each in headers]
+    return {"targets": nodes, "headers": listed}
 
 
 def _caption(node: Node) -> str:
@@ -100,13 +129,3 @@ def _mermaid(nodes: list[Node]) -> str:
     ]
     lines += [f"  {ids[need]} --> {ids[node['name']]}" for node in nodes for need in node["needs"]]
     return "\n".join(["flowchart LR", *lines, ""])
-
-
-def _json(nodes: list[Node]) -> str:
-    return json.dumps({"targets": nodes}, indent=2) + "\n"
-
-
-def _html(nodes: list[Node]) -> str:
-    from dxbuild.cli.commands.graph_page import render
-
-    return render({"targets": nodes})

@@ -1,0 +1,125 @@
+"""`dxbuild report`."""
+
+import argparse
+import sys
+from collections.abc import Iterator, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from dxbuild.cli.arguments import add_compiler_option, add_project_options, opened, positive
+from dxbuild.cli.console.pages import render
+from dxbuild.cli.console.printer import Printer, plural, table
+from dxbuild.engine.costs.measured import measure
+from dxbuild.engine.costs.tables import Cost, Costs, IdleValues, tabulate
+from dxbuild.engine.state.records import open_records
+from dxbuild.errors import DxbuildError
+from dxbuild.files.atomic import write_named_file
+
+_PAGE_ROWS = 2000  # of each table, so that the page stays small for any project
+_NAMES_IN_A_ROW = 6
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_project_options(parser)
+    add_compiler_option(parser)
+    add = parser.add_argument
+    add("--top", type=positive(int), default=8, metavar="N", help="the rows of each table (default 8)")
+    add("--json", action="store_true", help="print JSON, with every row")
+    add("--html", metavar="FILE", help="write a page with charts")
+    parser.epilog = "It builds nothing. Times are DXC's, from when each variant was last compiled."
+
+
+def run(args: argparse.Namespace) -> int:
+    with opened(args) as workspace:
+        records, steps = open_records(workspace.state_path), workspace.plan.select(args.targets)
+        built = measure(steps, records)
+        if not built:
+            raise DxbuildError(
+                f"nothing has been built in the config {workspace.project.config}",
+                remedy="run `dxbuild` first",
+            )
+        costs = tabulate(workspace, records, built, len(steps) - len(built), [])
+    if args.html:
+        write_named_file(args.html, render("report", _for_page(costs)).encode())
+        Printer().say(f"dxbuild: wrote {args.html}")
+    if args.json:
+        sys.stdout.buffer.write(msgspec.json.encode(costs) + b"\n")
+    elif not args.html:
+        print("\n\n".join(_sections(costs, args.top)))
+    return 0
+
+
+def _for_page(costs: Costs) -> dict[str, object]:
+    equal = [replace(group, outputs=group.outputs[:_NAMES_IN_A_ROW]) for group in costs.equal[:_PAGE_ROWS]]
+    fields = msgspec.structs.asdict(costs)
+    tables = {name: rows for name, rows in fields.items() if isinstance(rows, list)}
+    return {
+        **fields,
+        **{name: rows[:_PAGE_ROWS] for name, rows in tables.items()},
+        "equal": equal,
+        "rows": {name: len(rows) for name, rows in tables.items()},
+    }
+
+
+def _sections(costs: Costs, top: int) -> Iterator[str]:
+    def section(title: str, rows: list[list[str]], count: int) -> Iterator[str]:
+        if rows:
+            more = [f"  and {count - top:,} more"] if count > top else []
+            yield "\n".join([title, *(f"  {line}" for line in table(rows).split("\n")), *more])
+
+    def times(title: str, rows: Sequence[Cost]) -> Iterator[str]:
+        return section(title, [_time_row(cost, costs.seconds) for cost in rows[:top]], len(rows))
+
+    unbuilt = (
+        f"\n{plural(costs.unbuilt, 'more variant')} not built yet, and not counted" if costs.unbuilt else ""
+    )
+    yield (
+        f"{costs.config}: {plural(costs.variants, 'variant')} from {plural(costs.compiles, 'compile')}, "
+        f"{costs.seconds:.2f} s of DXC's time; {costs.distinct_outputs:,} distinct outputs, "
+        f"{_size(costs.size)} in all{unbuilt}"
+    )
+    yield from times("Time by target", costs.targets)
+    yield from times("Time by source", costs.sources)
+    axes = [
+        [
+            f"{axis.seconds:8.2f} s",
+            axis.name,
+            _some([f"{each.name}: {each.seconds:.2f} s" for each in axis.values]),
+        ]
+        for axis in costs.axes[:top]
+    ]
+    yield from section("Time by axis and value", axes, len(costs.axes))
+    idle = [[idle.table, _verdict(idle), f"{idle.spare_variants:,} spare"] for idle in costs.idle[:top]]
+    yield from section("Axes and values that never change the output", idle, len(costs.idle))
+    equal = [[f"{each.count:6,} x", _size(each.size), _some(each.outputs, 2)] for each in costs.equal[:top]]
+    yield from section("Equal outputs", equal, len(costs.equal))
+    yield from times("Headers, by the most that an edit can cost", costs.headers)
+    yield from times("Functions, by what an edit costs", costs.functions)
+    largest = [[f"{_size(shader.size):>10}", shader.name] for shader in costs.largest[:top]]
+    yield from section("Largest shaders", largest, len(costs.largest))
+
+
+def _time_row(cost: Cost, total: float) -> list[str]:
+    name = f"{cost.name}, in {cost.file}" if cost.file else cost.name
+    return [
+        f"{cost.seconds:8.2f} s",
+        f"{cost.seconds / (total or 1):4.0%}",
+        plural(cost.variants, "variant"),
+        name,
+    ]
+
+
+def _verdict(idle: IdleValues) -> str:
+    if idle.whole_axis:
+        return f"{idle.axis} changes nothing"
+    return f"{idle.axis} = {_some(idle.values)} are equal"
+
+
+def _some(names: Sequence[str], most: int = 4) -> str:
+    more = [f"and {len(names) - most:,} more"] if len(names) > most else []
+    return ", ".join([*names[:most], *more])
+
+
+def _size(count: int) -> str:
+    return f"{count / (1 << 20):.1f} MB" if count >= 1 << 20 else f"{count / 1024:.1f} KB"

@@ -1,0 +1,164 @@
+"""The tables of `dxbuild report`. `--json` prints exactly `Costs`. Each table has its largest row first."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec import Struct
+
+from dxbuild.engine.costs.axes import NOT_DEFINED, equal_values
+from dxbuild.engine.costs.headers import readers_by_header
+from dxbuild.engine.costs.measured import Measured
+from dxbuild.engine.state.records import Records
+from dxbuild.engine.workspace import Workspace
+from dxbuild.files.stamps import native
+
+
+class Cost(Struct):
+    """What a group of variants took: those of a target, say, or those that an edit to a header reaches."""
+
+    name: str
+    seconds: float
+    variants: int
+    compiles: int  # fewer than `variants` where some share a compile
+    file: str | None = None  # of a function
+
+
+class AxisCost(Struct):
+    name: str
+    seconds: float
+    values: list[Cost]
+
+
+class IdleValues(Struct):
+    """Values of an axis that give equal outputs in one table."""
+
+    table: str
+    axis: str
+    values: list[str]
+    whole_axis: bool  # these are all its values
+    spare_variants: int  # how many fewer there would be with only the first of them
+
+
+class EqualOutputs(Struct):
+    size: int
+    count: int
+    outputs: list[str]
+
+
+class Shader(Struct):
+    name: str
+    output: str
+    size: int
+    seconds: float
+
+
+class Costs(Struct):
+    config: str
+    seconds: float
+    variants: int
+    unbuilt: int  # variants with no record, which no table counts
+    compiles: int
+    distinct_outputs: int
+    size: int
+    targets: list[Cost]
+    sources: list[Cost]
+    axes: list[AxisCost]
+    idle: list[IdleValues]
+    equal: list[EqualOutputs]
+    headers: list[Cost]
+    functions: list[Cost]
+    largest: list[Shader]  # one for each distinct output
+
+
+def tabulate(
+    workspace: Workspace, records: Records, built: Sequence[Measured], unbuilt: int, functions: list[Cost]
+) -> Costs:
+    by_output = _grouped(built, lambda each: each.record.outputs[0][1].hex())
+    shaders = {digest: _shader(group[0], workspace) for digest, group in by_output.items()}
+    equal = [
+        EqualOutputs(shaders[digest].size, len(group), [each.step.name for each in group])
+        for digest, group in by_output.items()
+        if len(group) > 1
+    ]
+    headers = readers_by_header(built, records, workspace.files)
+    return Costs(
+        config=workspace.project.config,
+        seconds=sum(each.seconds for each in built),
+        variants=len(built),
+        unbuilt=unbuilt,
+        compiles=len({each.run for each in built}),
+        distinct_outputs=len(by_output),
+        size=sum(shaders[digest].size * len(group) for digest, group in by_output.items()),
+        targets=_costs(_grouped(built, lambda each: each.step.target.name)),
+        sources=_costs(_grouped(built, lambda each: each.step.target.source or "(links)")),
+        axes=sorted(_axes(built), key=lambda axis: -axis.seconds),
+        idle=sorted(_idle(built, records), key=lambda idle: -idle.spare_variants),
+        equal=sorted(equal, key=lambda group: -group.size * (group.count - 1)),
+        headers=sorted((edit_cost(name, group) for name, group in headers.items()), key=_by_time),
+        functions=sorted(functions, key=_by_time),
+        largest=sorted(shaders.values(), key=lambda shader: -shader.size),
+    )
+
+
+def edit_cost(name: str, reached: Sequence[Measured], file: str | None = None) -> Cost:
+    """Return the cost of compiling `reached` again. A compile counts whole, even if others share it."""
+    runs = {each.run for each in reached}
+    return Cost(name, sum(seconds for _, seconds in runs), len(reached), len(runs), file)
+
+
+def _by_time(cost: Cost) -> tuple[float, str]:
+    return -round(cost.seconds, 6), cost.name
+
+
+def _grouped(built: Sequence[Measured], key: Callable[[Measured], str]) -> dict[str, list[Measured]]:
+    groups: dict[str, list[Measured]] = {}
+    for each in built:
+        groups.setdefault(key(each), []).append(each)
+    return groups
+
+
+def _share(name: str, group: Sequence[Measured]) -> Cost:
+    return Cost(name, sum(each.seconds for each in group), len(group), len({each.run for each in group}))
+
+
+def _costs(groups: dict[str, list[Measured]]) -> list[Cost]:
+    return sorted((_share(name, group) for name, group in groups.items()), key=_by_time)
+
+
+def _axes_of(table: Sequence[Measured]) -> list[str]:
+    """A link has its libraries' axes too, which only its variants show."""
+    return list({axis: None for each in table for axis in each.step.variant})
+
+
+def _axes(built: Sequence[Measured]) -> Iterator[AxisCost]:
+    by_axis: dict[str, dict[str, list[Measured]]] = {}
+    for table in _grouped(built, lambda each: each.step.target.group).values():
+        for axis in _axes_of(table):
+            by_value = by_axis.setdefault(axis, {})
+            for each in table:
+                by_value.setdefault(each.step.variant.get(axis, NOT_DEFINED), []).append(each)
+    for axis, by_value in by_axis.items():
+        values = _costs(by_value)
+        yield AxisCost(axis, sum(value.seconds for value in values), values)
+
+
+def _idle(built: Sequence[Measured], records: Records) -> Iterator[IdleValues]:
+    for name, table in _grouped(built, lambda each: each.step.target.group).items():
+        steps = [each.step for each in table]
+        for axis in _axes_of(table):
+            groups = equal_values(steps, records, axis)
+            counts = Counter(step.variant.get(axis, NOT_DEFINED) for step in steps)
+            for values in groups:
+                if len(values) > 1:
+                    yield IdleValues(
+                        name, axis, values, len(groups) == 1, sum(counts[each] for each in values[1:])
+                    )
+
+
+def _shader(each: Measured, workspace: Workspace) -> Shader:
+    try:
+        size = os.path.getsize(native(os.path.join(workspace.out, each.record.outputs[0][0])))
+    except OSError:
+        size = 0
+    return Shader(each.step.label, each.step.name, size, each.record.seconds)

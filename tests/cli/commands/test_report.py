@@ -1,0 +1,60 @@
+import pytest
+
+from tests.projects import pixel
+
+
+@pytest.fixture
+def game(project):
+    project.write("common.h", "float gain(float x) { return x * 2; }\nfloat unused() { return 0; }")
+    project.write(
+        "lit.h", "#if QUALITY > 1\n#define TAPS 9\n#else\n#define TAPS 1\n#endif // FOG is not done yet"
+    )
+    project.shader(
+        "lit",
+        pixel("gain(TAPS)", "common.h", "lit.h"),
+        "permutations = { QUALITY = [0, 1, 2], FOG = [false, true] }",
+    )
+    project.shader("sky", "Texture2D t;\n" + pixel("t[uint2(1, 2)]", "./common.h"))
+    return project
+
+
+def test_it_says_where_time_and_variants_go(game):
+    game.build()
+    costs = game.json("report")
+    assert [costs[key] for key in ("variants", "compiles", "distinct_outputs", "unbuilt")] == [7, 3, 3, 0]
+
+    def counts(table):
+        return {row["name"]: (row["variants"], row["compiles"]) for row in table}
+
+    assert counts(costs["targets"]) == {"lit": (6, 2), "sky": (1, 1)}
+    assert counts(costs["headers"]) == {"common.h": (7, 3), "lit.h": (6, 2)}
+    for table in ("targets", "sources"):
+        assert sum(row["seconds"] for row in costs[table]) == pytest.approx(costs["seconds"])
+    assert costs["headers"][0]["seconds"] == pytest.approx(costs["seconds"])
+    axes = {axis["name"]: counts(axis["values"]) for axis in costs["axes"]}
+    assert axes["FOG"] == {"false": (3, 2), "1": (3, 2)}
+    assert [list(row.values()) for row in costs["idle"]] == [
+        ["lit", "FOG", ["false", "1"], True, 3],
+        ["lit", "QUALITY", ["0", "1"], False, 2],
+    ]
+    assert [group["count"] for group in costs["equal"]] == [4, 2]
+    assert (costs["largest"][0]["name"], costs["largest"][0]["size"]) == ("sky", len(game.read("sky.dxil")))
+    assert costs["size"] == sum(map(len, game.files().values()))
+
+
+def test_the_text_names_what_is_left_out(game):
+    assert "run `dxbuild` first" in game.run("report").stderr
+    game.build("lit")
+    text = game.run("report", "--top", 1).stdout
+    assert "1 more variant not built yet" in text
+    assert "  lit  FOG changes nothing  3 spare\n  and 1 more\n" in text
+
+
+def test_the_graph_has_headers_and_times(game):
+    game.build()
+    graph = game.json("graph")
+    assert [header["name"] for header in graph["headers"]] == ["common.h", "lit.h"]
+    assert [(node["headers"], node["seconds"] > 0) for node in graph["targets"]] == [
+        ([0, 1], True),
+        ([0], True),
+    ]
