@@ -28,3 +28,4 @@ class Anchor(msgspec.Struct, frozen=True, array_like=True):
     offset: int
     below: int = 0  # lines below the one at `offset`, as in a macro call that spans lines
     text: bytes = b""  # the source line
+    declaration: bytes = b""  # names the declaration that `offset` counts from
