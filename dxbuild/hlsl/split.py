@@ -1,0 +1,172 @@
+"""Find where each declaration of a preprocessed text starts and ends, and which file and line it came from.
+
+Splitting a text afresh costs about a fifth of a compile. But variants share nearly all their text, so it is
+cut at `#line` marks into sections of whole declarations, and each distinct section is split only once.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from dxbuild.hlsl.declarations import Declaration, Kind, describe, ends_with_its_body
+from dxbuild.hlsl.tokens import DIRECTIVE, QUOTED, WORD, decode, read_mark, tokens_of
+
+MARK = b"\n#line "
+_DEEPEST = 16  # namespaces within namespaces; deeper ones are left whole
+_EVENT = re.compile(rf"[{{}};]|{QUOTED}|{DIRECTIVE}", re.M)
+_QUOTED_OR_DIRECTIVE = re.compile(rf"{QUOTED}|{DIRECTIVE}", re.M)
+_GAP = re.compile(r"(?:^#line .*|[ \t\r\n\f\v])*+", re.M)
+_SEMICOLON = re.compile(r"[ \t\r\n]*+;")
+_NAMESPACE = re.compile(rf"namespace(?: ({WORD}))?")
+
+
+class Section:
+    """Declarations that follow each other. Equal text gives the same object, so work on it can be cached."""
+
+    def __init__(self, declarations: list[Declaration], is_whole: bool) -> None:
+        self.declarations = declarations
+        self.is_whole = is_whole  # its last declaration is complete
+
+
+def split(text: bytes) -> list[Declaration]:
+    """Return the declarations of `text` in order, with those of namespaces in their places among them."""
+    return [declaration for section in sections_of(text) for declaration in section.declarations]
+
+
+def sections_of(text: bytes) -> list[Section]:
+    first, *stretches = (b"\n" + text.rstrip(b"\0")).split(MARK)
+    if first.strip():
+        stretches.insert(0, b'1 ""' + first)
+    sections: list[Section] = []
+    pending: list[bytes] = []
+    depth, endings = 0, ";}"
+    for stretch in stretches:
+        opened, last = _balance(stretch)
+        if not (last or pending):
+            continue
+        pending.append(stretch)
+        depth += opened
+        if depth == 0 and last and last in endings:
+            section = _section(tuple(pending))
+            if section.is_whole:
+                sections.append(section)
+                pending, endings = [], ";}"
+            else:
+                endings = ";" if last == "}" else ""  # so that no text is split more than three times
+    if pending:
+        sections.append(_section(tuple(pending)))
+    return sections
+
+
+@lru_cache(maxsize=1 << 13)
+def _balance(stretch: bytes) -> tuple[int, str]:
+    """Return how many braces `stretch` leaves open, and its last character. A lone pragma counts as a `;`."""
+    body = decode(stretch.partition(b"\n")[2])
+    code = _QUOTED_OR_DIRECTIVE.sub("", body).rstrip()
+    return code.count("{") - code.count("}"), code[-1:] or (";" if body.strip() else "")
+
+
+@lru_cache(maxsize=1 << 12)
+def _section(stretches: tuple[bytes, ...]) -> Section:
+    splitter = _Splitter(decode(MARK[1:] + MARK.join(stretches)))
+    return Section(list(splitter.declarations(0, len(splitter.text), ())), splitter.is_whole)
+
+
+class _Span(NamedTuple):
+    start: int
+    end: int
+    body: tuple[int, int] | None = None  # what is between its first braces
+
+
+class _Splitter:
+    """Walks through one section's text, and keeps count of the file and line."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.is_whole = True
+        self._file, self._line, self._counted = "", 1, 0
+
+    def declarations(self, start: int, end: int, scope: tuple[str, ...]) -> Iterator[Declaration]:
+        for span in self._spans(start, end):
+            name = self._namespace(span) if len(scope) < _DEEPEST else None
+            if name is not None and span.body:
+                self._move_to(span.start)
+                yield Declaration(
+                    kind=Kind.NAMESPACE,
+                    text="",
+                    names=(name,),
+                    uses=frozenset([name]),
+                    file=self._file,
+                    line=self._line,
+                    scope=(*scope, name),
+                )
+                yield from self.declarations(*span.body, (*scope, name))
+            else:
+                yield self._with_members(self._placed(span, scope), span)
+
+    def _namespace(self, span: _Span) -> str | None:
+        if not span.body or "namespace" not in (head := self.text[span.start : span.body[0] - 1]):
+            return None
+        found = _NAMESPACE.fullmatch(" ".join(tokens_of(head)))
+        return (found[1] or "") if found else None
+
+    def _placed(self, span: _Span, scope: tuple[str, ...]) -> Declaration:
+        self._move_to(span.start)
+        described = describe(self.text[span.start : span.end])
+        return replace(described, file=self._file, line=self._line, scope=scope)
+
+    def _with_members(self, whole: Declaration, span: _Span) -> Declaration:
+        if not span.body or whole.kind not in (Kind.STRUCT, Kind.BUFFER) or "template" in whole.specifiers:
+            return whole
+        members = tuple(self._placed(member, whole.scope) for member in self._spans(*span.body))
+        names = whole.names
+        if whole.kind is Kind.BUFFER:
+            names += tuple(name for member in members for name in member.names)
+        opening, closing = self.text[span.start : span.body[0]], self.text[span.body[1] : span.end]
+        return replace(whole, names=names, members=members, opening=opening, closing=closing)
+
+    def _spans(self, start: int, end: int) -> Iterator[_Span]:
+        while (first := self._after_gap(start, end)) < end:
+            before = self.text[start:first]
+            indented = first - (len(before) - len(before.rstrip(" \t")))
+            span = self._span(first, end)._replace(start=indented)
+            yield span
+            start = span.end
+
+    def _after_gap(self, start: int, end: int) -> int:
+        gap = _GAP.match(self.text, start, end)
+        return gap.end() if gap else start
+
+    def _span(self, start: int, end: int) -> _Span:
+        depth, opened, body = 0, start, None
+        for event in _EVENT.finditer(self.text, start, end):
+            token = event[0]
+            if token == "{":
+                depth += 1
+                if depth == 1:
+                    opened = event.end()
+            elif token == "}":
+                depth -= 1
+                if depth == 0 and body is None:
+                    body = opened, event.start()
+                    if ends_with_its_body(self.text[start : opened - 1]):
+                        semicolon = _SEMICOLON.match(self.text, event.end(), end)
+                        return _Span(start, (semicolon or event).end(), body)
+            elif (token == ";" and depth == 0) or (token[0] == "#" and event.start() == start):
+                return _Span(start, event.end(), body)
+        if end == len(self.text):
+            self.is_whole = False
+        return _Span(start, end)
+
+    def _move_to(self, position: int) -> None:
+        start = self._counted
+        mark = self.text.rfind("\n#line ", start, position) + 1
+        if mark or start == 0:
+            after = self.text.find("\n", mark) + 1
+            if place := read_mark(self.text[mark:after]):
+                (self._file, self._line), start = place, after
+        self._line += self.text.count("\n", start, position)
+        self._counted = position

@@ -1,0 +1,65 @@
+"""The tokens of preprocessed text, which has no comments, and no directives but `#line` and `#pragma`."""
+
+import codecs
+import re
+from collections.abc import Iterator, Mapping
+
+_LETTER = r"(?:[^\0-\x7f]|[A-Za-z_$])"
+_LETTERS = r"[^\0-#%-/:-@\[-^`{-\x7f]*+"  # letters, digits, `_`, `$` and all that is not ASCII
+WORD = _LETTER + _LETTERS
+# A quote that is never closed runs to the end of its line, so that no text is searched twice.
+QUOTED = r""""(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?"""
+DIRECTIVE = r"^\#.*"
+
+_TOKEN = re.compile(
+    rf"""{WORD}(?:{QUOTED})? | [(),;{{}}\[\]] | \.?[0-9](?:[eEpP][+-]|[\w.\#$])*+ | {QUOTED} | {DIRECTIVE}
+    | <<= | >>= | \.\.\. | ->\*? | \+\+ | -- | << | >> | && | \|\| | :: | \#\# | \.\*
+    | <[:%] | [:%]> | %: | [-+*/%&|^<>=!]= | [^ \t\r\n\f\v]""",
+    re.X | re.M,
+)
+_MARK = re.compile(r'#line (\d{1,10}) "(.*)"')
+words_in = re.compile(WORD).findall
+is_word = re.compile(WORD).fullmatch
+
+
+def decode(text: bytes) -> str:
+    return text.decode(errors="surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def tokens_of(text: str) -> list[str]:
+    """Return the tokens of `text`. A `#pragma` line is one token, and `#line` marks are left out."""
+    tokens = _TOKEN.findall(text)
+    return [token for token in tokens if not token.startswith("#line ")] if "#line " in text else tokens
+
+
+def rename(text: str, names: Mapping[str, str]) -> str:
+    """Replace whole words, wherever they stand outside strings and directives."""
+    return _TOKEN.sub(lambda token: names.get(token[0], token[0]), text)
+
+
+def read_mark(line: str) -> tuple[str, int] | None:
+    """Return the file, with its escapes as they stand, and the line that a `#line` mark gives."""
+    found = _MARK.match(line)
+    return (found[2], int(found[1])) if found else None
+
+
+def unescaped(file: str) -> str:
+    """Return the name that the file of a `#line` mark stands for."""
+    if "\\" not in file:
+        return file
+    return decode(codecs.decode(encode(file), "unicode_escape").encode("latin-1"))
+
+
+def numbered_lines(text: str, file: str, line: int) -> Iterator[tuple[str, int, str]]:
+    """Yield the file, number and text of each line that is not blank. `text` starts at `file` and `line`."""
+    for content in text.split("\n"):
+        if content.startswith("#line ") and (mark := read_mark(content)):
+            file, line = mark
+            continue
+        if content and not content.isspace():
+            yield file, line, content
+        line += 1

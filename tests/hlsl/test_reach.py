@@ -1,0 +1,33 @@
+"""What a name reaches."""
+
+import pytest
+
+from dxbuild.hlsl import render, split, tokens_of, unreached
+
+
+@pytest.mark.parametrize(
+    ("text", "dropped"),
+    [
+        ("void a() {} void b() { a(); } void c() { b(); } void main() { b(); }", "c"),
+        ("void a(int x); void a(float x) {} void main() { a(1); } void a(int x) {}", ""),
+        ('void patch() {} [patchconstantfunc("patch")] void main() {}', ""),
+        ("int a() { return 1; } static int unused = a();", ""),
+        ("void a() {} struct S { void m() { a(); } void n() {} }; void main() { S s; s.n(); }", "a m"),
+        ("void a() {} struct S { void n() { a(); } }; void main() { n(); }", "S a n"),
+        ("void a() {} struct S { int operator+(int b) { a(); } }; void main() { S s; }", ""),
+        ("struct B { void m() {} }; struct S : B { int a; }; void main() { S s; s.m(); }", ""),
+        ("struct S { static int count; void m() {} };", "m"),
+        ("struct S { int a; }; struct T { int a; }; cbuffer C { S s; }", "T"),
+        ("namespace N { void a() {} void b() {} } void main() { N::a(); }", "b"),
+        ("void a() {\n#pragma pack_matrix(row_major)\n}", ""),
+        ("void a() {} what is this(a) ?;", ""),
+    ],
+)
+def test_what_main_does_not_reach(text, dropped):
+    assert sorted(found.names[0] for found in unreached(split(text.encode()), ["main"])) == dropped.split()
+
+
+def test_the_rest_is_rendered_in_its_namespaces():
+    found = split(b"namespace N { struct S { int a; void m() {} }; void f() {} } void main() { N::S s; }")
+    rendered = render(found, without=unreached(found, ["main"])).decode()
+    assert tokens_of(rendered) == tokens_of("namespace N { struct S { int a; }; } void main() { N::S s; }")
