@@ -109,8 +109,10 @@ class Cache:
     def _match(self, candidates: Candidates, holds: Holds) -> Task[Hit | None]:
         for candidate in candidates:
             id = candidate.inputs
-            inputs = self._input_sets.get(id) or decoded((yield from self._blobs([id]))[0], Inputs)
-            if inputs and holds(id, self._input_sets.setdefault(id, inputs)):
+            inputs = self._input_sets.get(id)
+            if inputs is None:
+                inputs = decoded((yield from self._blobs([id]))[0], Inputs)
+            if inputs is not None and holds(id, self._input_sets.setdefault(id, inputs)):
                 result = yield from self._whole(candidate.stored)
                 return Hit(inputs, result, candidate) if result else None
         return None

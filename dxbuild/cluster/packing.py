@@ -28,7 +28,8 @@ class Packer:
     def pack(self, job: protocol.Job) -> Packed | None:
         """Return None for a job that must run here."""
         if isinstance(job, protocol.Link):
-            return self._link(job)
+            # For SPIR-V debug information, DXC reads the text of the sources from this machine's disk.
+            return None if "-spirv" in job.request.flags else self._link(job)
         if not isinstance(job, protocol.Compile) or not job.scanned.ok or job.scanned.reads_clock:
             return None
         # With debug information there is no key, and for SPIR-V DXC then reads the sources from disk.

@@ -1,5 +1,6 @@
 """The seam between the engine and DXC: jobs and replies as plain values, and their frames on a pipe."""
 
+from enum import Enum
 from typing import IO
 
 from msgspec import Struct
@@ -111,11 +112,20 @@ class Probed(Message, frozen=True):
     abilities: Abilities
 
 
+class FaultKind(Enum):
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    MEMORY = "memory"
+    UNAVAILABLE = "unavailable"  # the worker could not be started, or could not load DXC
+    BUG = "bug"  # in dxbuild
+
+
 class Fault(Message, frozen=True):
     """The reply to any job that crashed, hung or ran out of memory. `what` continues "DXC ..."."""
 
     what: str
     remedy: str | None = None
+    kind: FaultKind = FaultKind.CRASH
 
 
 Job = Scan | Compile | Relocate | Link | Tool | Call | ExpectLinks | Probe
