@@ -1,7 +1,7 @@
 """Find a project's manifest, and load it with its plugins into a workspace."""
 
 import os
-from collections.abc import Mapping
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -10,18 +10,21 @@ from msgspec.structs import replace
 from dxbuild.diagnostics import Diagnostic
 from dxbuild.engine.configure import configure
 from dxbuild.engine.options import Options
-from dxbuild.engine.workspace import Workspace
+from dxbuild.engine.workspace import Workspace, applies
 from dxbuild.errors import DxbuildError, ManifestError, UsageError
 from dxbuild.files import names
 from dxbuild.files.paths import real_path
 from dxbuild.files.stamps import native
 from dxbuild.files.tracked import TrackedFiles
-from dxbuild.graph.lint import idle_settings
-from dxbuild.graph.plan import matches
+from dxbuild.graph import lint
 from dxbuild.hooks import public
 from dxbuild.hooks.plugin import Plugin
-from dxbuild.project import manifest, resolve
-from dxbuild.project.model import PluginSettings, Project, Target
+from dxbuild.project import manifest
+from dxbuild.project.documents import Documents
+from dxbuild.project.locations import Location
+from dxbuild.project.model import Project, Target
+from dxbuild.project.paths import find_files
+from dxbuild.project.resolve import Resolver
 
 MANIFEST = "dxbuild.toml"
 _GENERATED_FOLDER = "generated"
@@ -42,26 +45,29 @@ def find_manifest(directory: str | None) -> tuple[TrackedFiles, str]:
             remedy="run `dxbuild init` to start one, or name the project's folder with -C",
         )
     files = TrackedFiles(real_path(os.path.dirname(tried[-1])))
+    files.real(os.path.dirname(tried[-1]))  # so that a link to the folder is an input
     for path in tried:
         files.folders.note(path)
     return files, os.path.basename(tried[-1])
 
 
-def read_outline(options: Options, files: TrackedFiles, name: str) -> tuple[Project, dict[str, Any]]:
-    try:
-        file = files.read(name)
-    except DxbuildError as error:
-        raise ManifestError(error.message, remedy=error.remedy, file=name) from None
-    if file is None:
-        raise ManifestError("the manifest is gone", remedy="restore it", file=name)
-    tables, place = manifest.parse(file.data, name)
-    out = options.out and names.relative(real_path(os.path.abspath(options.out)), files.root)
-    return resolve.outline(files.root, tables, place, options.config, out), tables
+def read_outline(options: Options, files: TrackedFiles, name: str) -> tuple[Project, Resolver]:
+    """Return the project without its targets, and what can add them. No plugin is loaded."""
+    documents = Documents(*_parse(name, files))
+    place = documents.top.at("project", "manifests")
+    for written in documents.root.project.manifests:
+        for other in find_files(written, place, files):
+            if other != name and other not in documents.others:
+                documents.add(*_parse(other, files))
+    resolver = Resolver(documents, files, options.config)
+    out = options.out and names.relative(files.real(os.path.abspath(options.out)), files.root)
+    return resolver.outline(files.root, out), resolver
 
 
 def load(options: Options, files: TrackedFiles, name: str) -> Workspace:
-    project, tables = read_outline(options, files, name)
-    files.pass_over(_written_folders(project))
+    project, resolver = read_outline(options, files, name)
+    tables = resolver.documents.tables
+    files.pass_over(_written_folders(project, files))
     plugins = [Plugin(settings, files) for settings in project.plugins]
     folder = f"{project.out}/{project.folder}{_GENERATED_FOLDER}".removeprefix("./")
     effects = public.Effects(files.read)
@@ -71,53 +77,64 @@ def load(options: Options, files: TrackedFiles, name: str) -> Workspace:
     warnings = configure(plugins, editor, effects)
     for generated, content in effects.files.items():
         files.generate(f"{folder}/{generated}", content)
-    project = resolve.with_targets(project, tables, files)
-    targets = {
-        name: _for_engine(target, folder if effects.files else None, files)
-        for name, target in project.targets.items()
-    }
-    for settings in project.plugins:
-        _check_selection(settings, targets, editor.targets)
+    compilers = [plugin for plugin in plugins if "dxbuild_compile" in plugin.hooks]
+    project = resolver.with_targets(
+        project, options.defines, lambda target: any(applies(plugin, target) for plugin in compilers)
+    )
+    portable = _Portable(files, folder if effects.files else None)
+    project = replace(
+        project, targets={name: portable.target(each) for name, each in project.targets.items()}
+    )
+    doubts = list(lint.idle_patterns(project, editor.targets))
     sources = {f"{_GENERATED_FOLDER}/{generated}": content for generated, content in effects.files.items()}
-    workspace = Workspace(replace(project, targets=targets), files, plugins, sources)
-    idle = idle_settings(workspace.plan, tables.get("link", {}))
-    workspace.warnings = warnings + [replace(Diagnostic.of(found), severity="warning") for found in idle]
+    workspace = Workspace(project, files, plugins, sources)
+    doubts += lint.idle_settings(workspace.plan, tables.get("link", {}))
+    doubts += lint.overridden_defines(workspace.plan, options.defines)
+    workspace.warnings = warnings + [replace(Diagnostic.of(doubt), severity="warning") for doubt in doubts]
     return workspace
 
 
-def _written_folders(project: Project) -> set[str]:
+def _parse(name: str, files: TrackedFiles) -> tuple[dict[str, Any], Location]:
+    try:
+        file = files.read(name)
+    except DxbuildError as error:
+        raise ManifestError(error.message, remedy=error.remedy, file=name) from None
+    if file is None:
+        raise ManifestError("the manifest is gone", remedy="restore it", file=name)
+    return manifest.parse(file.data, name)
+
+
+def _written_folders(project: Project, files: TrackedFiles) -> set[str]:
     """Return the folders whose files are all ours. Among sources, a folder named `debug` may be theirs."""
-    out, configs = real_path(os.path.join(project.root, project.out)), set(project.configs)
-    own = ""
+    out = files.real(os.path.join(project.root, project.out))
+    present = []
     with suppress(OSError):
-        if any(not name.startswith(".") and name not in configs for name in os.listdir(native(out))):
-            own = _GENERATED_FOLDER
-    return {real_path(os.path.join(out, config, own)) for config in configs}
+        present = [name for name in os.listdir(native(out)) if not name.startswith(".")]
+    one_config = "|".join(map(re.escape, project.configs))
+    combined = (name for name in present if re.fullmatch(f"({one_config})(-({one_config}))+", name))
+    configs = {*project.configs, project.config, *combined}
+    own = "" if configs.issuperset(present) else _GENERATED_FOLDER
+    return {files.real(os.path.normpath(os.path.join(out, config, own))) for config in configs}
 
 
-def _for_engine(target: Target, generated: str | None, files: TrackedFiles) -> Target:
-    """Keep this machine's paths out of DXC's arguments, and let it find generated headers."""
-    include = tuple(_portable(folder, files) for folder in target.include) + (
-        (generated,) if generated else ()
-    )
-    source = target.source and _portable(target.source, files)
-    if source and source.startswith("/") and not source.startswith("//"):
-        source = os.path.relpath(source, files.root).replace(os.sep, "/")  # DXC would take it for an option
-    return replace(target, include=include, source=source)
+class _Portable:
+    """Keeps this machine's paths out of DXC's arguments, and lets DXC find generated headers."""
 
+    def __init__(self, files: TrackedFiles, generated: str | None) -> None:
+        self._files = files
+        self._generated = (generated,) if generated else ()
+        self._includes: dict[tuple[str, ...], tuple[str, ...]] = {}
 
-def _portable(name: str, files: TrackedFiles) -> str:
-    return (files.folders.relative(real_path(name)) if os.path.isabs(name) else None) or name
+    def target(self, target: Target) -> Target:
+        if target.include not in self._includes:
+            self._includes[target.include] = (*map(self._name, target.include), *self._generated)
+        source = target.source and self._name(target.source)
+        if source and source.startswith("/") and not source.startswith("//"):
+            source = names.relative(source, self._files.root)  # DXC would take it for an option
+        forms = target.specialised and {key: self.target(form) for key, form in target.specialised.items()}
+        return replace(target, include=self._includes[target.include], source=source, specialised=forms)
 
-
-def _check_selection(
-    settings: PluginSettings, targets: dict[str, Target], tables: Mapping[str, object]
-) -> None:
-    for pattern in settings.targets or ():
-        known = (
-            pattern in tables
-            or "*" in pattern
-            or any(matches(target, [pattern]) for target in targets.values())
-        )
-        if not known:
-            raise settings.place.at("targets").unknown("target", pattern, [*tables, *targets])
+    def _name(self, name: str) -> str:
+        if not os.path.isabs(name):
+            return name
+        return self._files.folders.relative(self._files.real(name)) or name

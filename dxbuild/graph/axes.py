@@ -5,10 +5,9 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from dxbuild.graph.targets import TargetGraph, check_count
-from dxbuild.project.model import Target, Text
-
-Axes = Mapping[str, tuple[Text, ...]]
+from dxbuild.graph.targets import TargetGraph
+from dxbuild.project.model import Axes, Target, Text, check_count, listed
+from dxbuild.project.variants import check_rules
 
 
 class Shape(NamedTuple):
@@ -24,12 +23,15 @@ def find_shapes(targets: Mapping[str, Target], graph: TargetGraph) -> dict[str, 
     count = 0
     for target in map(targets.__getitem__, graph.order):
         shapes[target.name] = []
+        formats = max((len(form.flags) for form in target.forms), default=1)
         direct = [Shape(target.axes, (), target.axes)]
         for shape in _of_link(target, graph, shapes) if target.kind == "link" else direct:
-            count += max(1, math.prod(map(len, shape.axes.values()))) * len(target.flags)
-            check_count(count, target)
+            count += max(1, math.prod(map(len, shape.axes.values()))) * formats
+            check_count(count, target.name, target.place)
             shapes[target.name].append(shape)
-        _check_exclude(target, shapes[target.name])
+        if target.exclude:
+            known = all_axes(target, shapes[target.name])
+            check_rules(target.exclude, known, target.place.at("exclude"), target.name)
     return shapes
 
 
@@ -56,28 +58,18 @@ def _check_agreement(
     if set(wanted) <= set(offered) if owner == link.name else set(wanted) == set(offered):
         return
     raise link.place.at("libraries").error(
-        f"in link '{link.name}' the axis {axis} is {_listed(wanted)} for '{owner}' "
-        f"but {_listed(offered)} for '{library}'",
+        f"in link '{link.name}' the axis {axis} is {listed(wanted)} for '{owner}' "
+        f"but {listed(offered)} for '{library}'",
         "axes of one name move together: rename one, or give the link `permutations` that all can serve",
     )
 
 
-def _check_exclude(target: Target, shapes: list[Shape]) -> None:
-    place = target.place.at("exclude")
-    known: dict[str, dict[Text, None]] = {axis: dict.fromkeys(values) for axis, values in target.axes.items()}
-    for shape in shapes if target.exclude else ():
+def all_axes(target: Target, shapes: list[Shape]) -> Axes:
+    """Return each axis of the target, with all its values. A link has those of its libraries too."""
+    if target.kind != "link":
+        return target.axes
+    known = {axis: dict.fromkeys(values) for axis, values in target.axes.items()}
+    for shape in shapes:
         for axis, values in shape.whole.items():
             known.setdefault(axis, {}).update(dict.fromkeys(values))
-    for rule in target.exclude:
-        if not rule:
-            raise place.error("an empty table in `exclude` would exclude every variant", "remove it")
-        for axis, values in rule.items():
-            if axis not in known:
-                raise place.unknown("axis", axis, list(known), f" in the exclude of '{target.name}'")
-            if absent := tuple(value for value in values if value not in known[axis]):
-                remedy = f"its values are {_listed(tuple(known[axis]))}"
-                raise place.at(axis).error(f"the axis {axis} is never {_listed(absent)}", remedy)
-
-
-def _listed(values: tuple[Text, ...]) -> str:
-    return ", ".join("false" if value is None else value or '""' for value in values)
+    return {axis: tuple(values) for axis, values in known.items()}

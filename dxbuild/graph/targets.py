@@ -7,27 +7,20 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from dxbuild.project.locations import Location
-from dxbuild.project.model import Target, Text
+from dxbuild.project.model import Target, Text, check_count, excludes
 
 if TYPE_CHECKING:
     import networkx
 
-MAX_VARIANTS = 1_000_000
 _FIELD = re.compile(r"\{([^{}]*)\}")
 
 # The values of the axes that a link's library names mention, and the targets that those names then mean.
 Choice = tuple[dict[str, Text], list[str]]
 
 
-def check_count(count: int, target: Target) -> None:
-    if count > MAX_VARIANTS:
-        raise target.place.at("permutations").error(
-            f"with '{target.name}' there are at least {count:,} variants; the limit is {MAX_VARIANTS:,}",
-            "remove an axis, or split the project; the count is taken before `exclude`",
-        )
-
-
 class TargetGraph:
+    """What each target needs, and an `order` in which each comes after all of that."""
+
     def __init__(self, targets: Mapping[str, Target]) -> None:
         self._targets = targets
         self._groups: dict[str, list[str]] = {}
@@ -86,10 +79,10 @@ class TargetGraph:
         for axis in axes:
             if axis not in target.axes:
                 raise place.unknown("axis", axis, list(target.axes), f" in the libraries of '{target.name}'")
-        check_count(math.prod(len(target.axes[axis]) for axis in axes), target)
+        check_count(math.prod(len(target.axes[axis]) for axis in axes), target.name, target.place)
         for combination in itertools.product(*(target.axes[axis] for axis in axes)):
             values = dict(zip(axes, combination, strict=True))
-            if any(excludes(rule, values) for rule in target.exclude):
+            if any(excludes(rule, values) for rule in target.rules):
                 continue
             listed = []
             for template in target.libraries:
@@ -103,17 +96,13 @@ class TargetGraph:
         if not found:
             known = [name for name, target in self._targets.items() if target.kind in ("library", "link")]
             raise place.unknown("library", name, known)
-        for target in map(self._targets.__getitem__, found):
-            if not target.profile.startswith("lib_") or "dxil" not in target.flags:
+        for form in (form for each in found for form in self._targets[each].forms):
+            if not form.profile.startswith("lib_") or "dxil" not in form.flags:
                 raise place.error(
                     f"'{name}' cannot be linked: it is not a DXIL library",
                     "name a [library], or a [link] with a lib_ profile",
                 )
         return found
-
-
-def excludes(rule: Mapping[str, tuple[Text, ...]], values: Mapping[str, Text]) -> bool:
-    return all(axis in values and values[axis] in named for axis, named in rule.items())
 
 
 def _filled(template: str, values: Mapping[str, Text]) -> str:

@@ -2,17 +2,19 @@
 
 import re
 import shlex
+from collections.abc import Callable, Iterator, Sequence
 
 from dxbuild.project.locations import Location
 
-_ONE_VALUE = """D I HV auto-binding-space binding-table-define default-linkage denorm encoding
-force-rootsig-ver force_rootsig_ver fspv-max-id ignore-semdef import-binding-table memdep-block-scan-limit
-opt-disable opt-enable override-semdef precise-output rootsig-define setprivate setrootsignature
-validator-version"""
+_ONE_VALUE = """D I U HV auto-binding-space binding-table-define default-linkage denorm encoding
+force-rootsig-ver force_rootsig_ver fspv-max-id ignore-semdef imacros import-binding-table include matchUAVs
+memdep-block-scan-limit mergeUAVs mllvm opt-disable opt-enable override-semdef precise-output print-after
+print-before rootsig-define select-validator setprivate setrootsignature shtemplate validator-version"""
 _TWO_VALUES = """opt-select fvk-b-shift fvk-s-shift fvk-t-shift fvk-u-shift fvk-bind-globals
 fvk-bind-resource-heap fvk-bind-sampler-heap fvk-bind-counter-heap"""
 _VALUE_COUNTS = dict.fromkeys(_ONE_VALUE.split(), 1) | dict.fromkeys(_TWO_VALUES.split(), 2)
 _VALUE_COUNTS |= {"fvk-bind-register": 4, "vkbr": 4}
+_PATH_OPTIONS = ("-I", "-import-binding-table", "-setprivate", "-setrootsignature")
 
 _REFUSED = {
     "T.*": "set `profile`",
@@ -20,7 +22,7 @@ _REFUSED = {
     "exports": "set `exports`",
     "link": "use a [link] target",
     "spirv": 'set formats = ["spirv"]',
-    "Fo.*": "set `output`",
+    "Fo.*|Fl.*|o": "set `output`",
     "Fh.*": "add [plugin.header]",
     "Vn.*": "set `variable`, and add [plugin.header]",
     "Fd.*": "remove it: with -Zi or -Zs, PDBs are written under the names that the shaders carry",
@@ -32,6 +34,8 @@ _REFUSED = {
     "getprivate.*": "run `dxbuild container extract` on the output",
     "verifyrootsignature.*": "set `rootsig`",
     "M|MD|MF.*": "remove it: includes are tracked already, and --depfile writes them for other tools",
+    "fdiagnostics-format=(?!clang$).*": "use --diagnostics msvc, if you want Visual Studio's form",
+    "working-directory.*": "remove it: paths start at the manifest",
     "ftime-report|ftime-trace.*": "use --trace FILE",
     "external.*": "name the compiler under [toolchain]",
     "P|Po|Fi.*|ast-dump.*|fcgl|Odump|verify.*|metal": "remove it, and run dxc by hand for that output",
@@ -58,10 +62,35 @@ def check_flags(written: list[str], place: Location) -> tuple[str, ...]:
         values = words[len(checked) + 1 : len(checked) + 1 + count]
         if len(values) < count:
             raise place.at(word).error(f"the flag '{word}' lacks its value", "add it as the next item")
+        if name == "encoding" and values[0].lower() != "utf8":
+            raise place.at(word).error(
+                f"the flag '{word} {values[0]}' cannot be used with dxbuild",
+                "remove it: messages are UTF-8, and so is a source that has no byte order mark",
+            )
         # DXC takes an unknown /option for the source's name, and so ignores it.
         checked += ["-" + name, *values]
     # Only the dxc program knows -nologo.
     return tuple(word for word in checked if word != "-nologo")
+
+
+def with_paths(flags: Sequence[str], resolve: Callable[[str], str]) -> Iterator[str]:
+    """Yield checked flags, with each path among them put through `resolve`."""
+    for before, word in zip(["", *flags], flags, strict=False):
+        if before in _PATH_OPTIONS:
+            yield resolve(word)
+        elif word.startswith("-I") and word != "-I":
+            yield "-I" + resolve(word[2:])
+        else:
+            yield word
+
+
+def with_one_debug_level(flags: tuple[str, ...]) -> tuple[str, ...]:
+    """DXC refuses full (-Zi) and slim (-Zs) debug information together, so the later of the two wins."""
+    if "-Zi" not in flags or "-Zs" not in flags:
+        return flags
+    winner = next(flag for flag in reversed(flags) if flag in ("-Zi", "-Zs"))
+    loser = "-Zs" if winner == "-Zi" else "-Zi"
+    return tuple(flag for flag in flags if flag != loser)
 
 
 def _split(flag: str, place: Location) -> list[str]:

@@ -25,6 +25,11 @@ class Location(NamedTuple):
         line, column = self._position()
         return ManifestError(message, remedy=remedy, file=self.file, line=line, column=column)
 
+    def shown(self) -> str:
+        """Return "file:line", for a message whose own place is another."""
+        line, _ = self._position()
+        return f"{self.file}:{line}" if line else str(self.file)
+
     def unknown(self, what: str, name: str, known: list[str], context: str = "") -> ManifestError:
         known = list(dict.fromkeys(known))
         choices = f"the choices are {', '.join(known)}" if 0 < len(known) <= 24 else None

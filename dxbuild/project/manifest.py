@@ -3,25 +3,28 @@
 import re
 import tomllib
 from functools import cache
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from types import UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
 import msgspec
 
 from dxbuild.errors import ManifestError
 from dxbuild.project.locations import Location
-from dxbuild.project.schema import Manifest, PluginTable
+from dxbuild.project.schema import TARGET_TABLES, Manifest, PluginTable
 
 T = TypeVar("T")
 
 MAX_BYTES = 16 << 20
 _POSITION = re.compile(r" \(at (?:line (\d+), column (\d+)|end of document)\)")
 _CONTROL = re.compile(r"[\0-\x1f]")
+_ESCAPED_CONTROL = re.compile(rb"\\[bfnrtu]")  # as JSON writes one
 _BACKSLASHES = "write the path with forward slashes, or put it in 'single quotes'"
 _SINGLE_TABLES = ("project", "toolchain", "defaults")
 _EXAMPLES = {
     "defines": "{ LIGHTS = 4, FOG = true }",
     "permutations": "{ FOG = [0, 1] }",
     "exclude": "[{ FOG = 0 }]",
+    "model": '"6.6"',
 }
 _TOML_WORDS = {"array": "a list", "object": "a table", "str": "a string", "int": "a whole number"}
 _TOML_WORDS |= {"float": "a number", "bool": "true or false"}
@@ -51,16 +54,26 @@ def parse(data: bytes, file: str) -> tuple[dict[str, Any], Location]:
 
 
 def check(tables: dict[str, Any], place: Location) -> Manifest:
-    return convert(tables, Manifest, place)
+    return check_quickly(tables) or convert(tables, Manifest, place)
+
+
+def check_quickly(tables: dict[str, Any]) -> Manifest | None:
+    """Convert all at once. Return None if anything may be wrong, for `convert` to find."""
+    try:
+        manifest = msgspec.convert(tables, Manifest)
+        return None if _ESCAPED_CONTROL.search(msgspec.json.encode(tables)) else manifest
+    except (msgspec.ValidationError, TypeError, ValueError, OverflowError, RecursionError):
+        return None
 
 
 def convert(value: Any, kind: type[T], place: Location) -> T:
     """Convert `value` key by key, so that an error has its line."""
     converted: Any
-    if isinstance(value, dict) and _is_table(kind):
-        converted = kind(**_fields(value, kind, place))
-    elif isinstance(value, dict) and get_origin(kind) is dict and _is_table(inner := get_args(kind)[1]):
-        converted = {name: convert(item, inner, place.at(name)) for name, item in value.items()}
+    table = _table_in(kind) if isinstance(value, dict) else None
+    if get_origin(table) is dict:
+        converted = {name: convert(item, get_args(table)[1], place.at(name)) for name, item in value.items()}
+    elif table:
+        converted = table(**_fields(value, table, place))
     else:
         _refuse_control_characters(value, place)
         try:
@@ -70,8 +83,13 @@ def convert(value: Any, kind: type[T], place: Location) -> T:
     return converted  # type: ignore[no-any-return]
 
 
-def _is_table(kind: Any) -> bool:
-    return isinstance(kind, type) and issubclass(kind, msgspec.Struct)
+def _table_in(kind: Any) -> Any:
+    """Return the choice of `kind` that is a class of `schema`, or a dict that leads to one, or None."""
+    if get_origin(kind) in (UnionType, Union):
+        return next(filter(None, map(_table_in, get_args(kind))), None)
+    if get_origin(kind) is dict:
+        return kind if _table_in(get_args(kind)[1]) else None
+    return kind if isinstance(kind, type) and issubclass(kind, msgspec.Struct) else None
 
 
 @cache
@@ -129,6 +147,8 @@ def _type_error(complaint: str, value: Any, kind: Any, place: Location) -> Manif
     key, choices, remedy = place.keys[-1], _choices(kind), None
     if choices and ("no choice" in complaint or (isinstance(value, str) and value not in choices)):
         remedy = f"the choices are {', '.join(choices)}"
+    elif axis_remedy := _axis_remedy(place.keys):
+        remedy = axis_remedy
     elif "expected a list" in complaint and isinstance(value, str):
         remedy = f"write {key} = {msgspec.json.encode([value]).decode()}"
     elif key in _EXAMPLES:
@@ -136,6 +156,21 @@ def _type_error(complaint: str, value: Any, kind: Any, place: Location) -> Manif
     elif complaint.startswith("expected a table") and len(place.keys) <= 2:
         remedy = f"write [{place.keys[0]}{'.NAME' * (place.keys[0] not in _SINGLE_TABLES)}]"
     return place.error(f"{'in ' if inside else ''}'{'.'.join(place.keys)}': {complaint}", remedy)
+
+
+def _axis_remedy(keys: tuple[str, ...]) -> str | None:
+    """Say how to write an axis or a named value, if `keys` lead to one."""
+    if keys[0] == "axis":
+        within = keys[1:]
+    elif keys[0] in TARGET_TABLES and keys[2:3] == ("permutations",):
+        within = keys[3:]
+    else:
+        return None
+    if len(within) == 1:
+        return f"write it as {keys[-1]} = [0, 1], or as a table of named values"
+    if len(within) == 2:
+        return f"write it as {keys[-1]} = {{ defines = {{ FOG = 1 }} }}, or as {keys[-1]} = {{}}"
+    return None
 
 
 def _syntax_error(complaint: str, text: str, file: str) -> ManifestError:

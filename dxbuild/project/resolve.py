@@ -1,96 +1,181 @@
-"""Turn a checked manifest into the project of one config."""
+"""Turn a manifest's tables into the project of one config."""
 
-from typing import Any, cast
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
 
-from dxbuild.errors import UsageError, did_you_mean
 from dxbuild.files import names
 from dxbuild.project import schema
+from dxbuild.project.configs import BUILT_IN, Configs
+from dxbuild.project.documents import Documents
 from dxbuild.project.locations import Location
-from dxbuild.project.manifest import check
-from dxbuild.project.model import Kind, PluginSettings, Project, Target
-from dxbuild.project.targets import Layer, Tree, make_targets
+from dxbuild.project.model import Kind, PluginSettings, Project, Rule, Target, Text, text_of
+from dxbuild.project.paths import Tree, resolve_path
+from dxbuild.project.settings import Layer, command_line_layer, layer_of
+from dxbuild.project.targets import Request, make_targets
+from dxbuild.project.variants import ENTRY, Axis, axes_of, check_rules, make_axis, rules_of
 
-BUILT_IN_CONFIGS = {"release": schema.Settings(), "debug": schema.Settings(flags=["-Od", "-Zi"])}
+
+class _Inherited(NamedTuple):
+    """What all tables of one file get."""
+
+    defaults: Layer
+    configs: dict[str, Layer]  # of each config that applies, weakest first
+    exclude: tuple[Rule, ...]
 
 
-def outline(root: str, tables: dict[str, Any], place: Location, config: str, out: str | None) -> Project:
-    """Return the project without its targets, to which plugins may still add."""
-    manifest = check(tables, place)
-    configs = list(dict.fromkeys([*BUILT_IN_CONFIGS, *manifest.config]))
-    for name in configs:
-        fault = names.fault_in(name) or ("it has a slash" if "/" in name else None)
-        if other := next((c for c in configs[: configs.index(name)] if c.lower() == name.lower()), None):
-            fault = f"it differs from '{other}' only in letter case"
-        if fault:
-            raise place.at("config", name).error(f"'{name}' cannot name a config's folder: {fault}")
-    # Host build systems say Debug and Release.
-    chosen = next((name for name in configs if name.lower() == config.lower()), None)
-    if chosen is None:
-        remedy = did_you_mean(config, configs) or f"the configs are {', '.join(configs)}"
-        raise UsageError(f"unknown config '{config}'", remedy=remedy)
-    plugins = tuple(
-        PluginSettings(
-            name=name,
-            path=plugin.path and names.tidy(plugin.path),
-            targets=plugin.targets,
-            options={k: v for k, v in tables["plugin"][name].items() if k not in plugin.__struct_fields__},
-            place=place.at("plugin", name),
+class Resolver:
+    """Reads one manifest for one choice of configs: first the outline, and after plugins, the targets."""
+
+    def __init__(self, documents: Documents, tree: Tree, config: str) -> None:
+        self.documents = documents
+        self._tree = tree
+        self._configs = Configs(documents.root.config, documents.top, config)
+        # Each file's own tables, with the place of its top. The root is first.
+        self._files = {documents.top.file or "": (documents.root, documents.top), **documents.others}
+        self._inherited: dict[str, _Inherited] = {}
+
+    def outline(self, root: str, out: str | None = None) -> Project:
+        """Return the project without its targets, to which plugins may still add."""
+        manifest, top, configs = self.documents.root, self.documents.top, self._configs
+        toolchain, place = configs.toolchain() or (manifest.toolchain, top.at("toolchain"))
+        if out is None:
+            out = resolve_path(manifest.project.out, top.at("project", "out"), self._tree)
+        return Project(
+            root=root,
+            out=names.tidy(out),
+            config=configs.name,
+            folder=f"{configs.name}/",
+            targets={},
+            plugins=tuple(self._plugins()),
+            configs=tuple(configs.known),
+            applied_configs=tuple(configs.applied),
+            manifests=tuple(self.documents.others),
+            toolchain_path=toolchain.path and resolve_path(toolchain.path, place.at("path"), self._tree),
+            toolchain_version=toolchain.version,
+            place=top,
         )
-        for name, plugin in manifest.plugin.items()
-        if _selects(plugin.configs, chosen, configs, place.at("plugin", name, "configs"))
-    )
-    return Project(
-        root=root,
-        out=names.tidy(manifest.project.out if out is None else out),
-        config=chosen,
-        folder=f"{chosen}/",
-        targets={},
-        plugins=plugins,
-        configs=tuple(configs),
-        toolchain_path=manifest.toolchain.path and names.tidy(manifest.toolchain.path),
-        toolchain_version=manifest.toolchain.version,
-        place=place,
-    )
 
-
-def with_targets(project: Project, tables: dict[str, Any], tree: Tree) -> Project:
-    manifest, top = check(tables, project.place), project.place
-    config, configs = project.config, list(project.configs)
-    groups: dict[str, str] = {}
-    targets: dict[str, Target] = {}
-    elsewhere: dict[str, list[str]] = {}
-    for kind in (key for key in tables if key in schema.TARGET_TABLES):
-        for name, table in getattr(manifest, kind).items():
-            place = top.at(kind, name)
-            if groups.setdefault(name, kind) != kind:
-                raise place.error(
-                    f"'{name}' is already a {groups[name]} target", "names are unique across kinds"
-                )
-            _selects(list(table.config), config, configs, place.at("config"))
-            if not _selects(table.configs, config, configs, place.at("configs")):
-                elsewhere[name] = table.configs
+    def with_targets(
+        self,
+        project: Project,
+        defines: Sequence[str] = (),
+        has_compiler: Callable[[Target], bool] = lambda target: False,
+    ) -> Project:
+        """`defines` are those of -D. `has_compiler` says whether a plugin may compile a target."""
+        manifest, strongest = self.documents.joined(), command_line_layer(defines)
+        shared = {
+            name: make_axis(name, written, self.documents.place_of("axis", name), self._tree)
+            for name, written in manifest.axis.items()
+        }
+        self._check_configs(manifest)
+        targets: dict[str, Target] = {}
+        elsewhere: dict[str, list[str]] = {}
+        for kind, name, table, place in self._tables(manifest):
+            self._configs.check(table.config, place.at("config"))
+            if not self._configs.allow(table.configs, place.at("configs")):
+                elsewhere[name] = table.configs or []
                 continue
-            candidates = [
-                (manifest.defaults, top.at("defaults")),
-                (table, place),
-                (BUILT_IN_CONFIGS.get(config), top.at("config")),
-                (manifest.config.get(config), top.at("config", config)),
-                (table.config.get(config), place.at("config", config)),
-            ]
-            layers: list[Layer] = [(layer, where) for layer, where in candidates if layer is not None]
-            for target in make_targets(cast(Kind, kind), name, table, layers, place, tree):
+            request = self._request(kind, name, table, place, shared, strongest)
+            for target in make_targets(request, self._tree, has_compiler):
                 if (other := targets.setdefault(target.name, target)) is not target:
                     raise place.error(
                         f"'{other.source}' and '{target.source}' would both be the target '{target.name}'",
                         "give one a table of its own, or `ignore` it",
                     )
-    return replace(project, targets=targets, elsewhere=elsewhere)
+        return replace(project, targets=targets, elsewhere=elsewhere)
+
+    def _plugins(self) -> Iterator[PluginSettings]:
+        for manifest, top in self._files.values():
+            for name, plugin in manifest.plugin.items():
+                place, written = top.at("plugin", name), self.documents.tables["plugin"][name]
+                if self._configs.allow(plugin.configs, place.at("configs")):
+                    yield PluginSettings(
+                        name=name,
+                        path=plugin.path and resolve_path(plugin.path, place.at("path"), self._tree),
+                        targets=plugin.targets,
+                        options={key: written[key] for key in written if key not in plugin.__struct_fields__},
+                        place=place,
+                    )
+
+    def _tables(self, manifest: schema.Manifest) -> Iterator[tuple[Kind, str, schema.TargetTable, Location]]:
+        kinds: dict[str, str] = {}
+        for kind in (key for key in self.documents.tables if key in schema.TARGET_TABLES):
+            for name, table in getattr(manifest, kind).items():
+                place = self.documents.place_of(kind, name)
+                if (first := kinds.setdefault(name, kind)) != kind:
+                    there = self.documents.place_of(first, name).shown()
+                    raise place.error(
+                        f"'{name}' is already a {first} target, at {there}",
+                        "names are unique across kinds",
+                    )
+                yield cast(Kind, kind), name, table, place
+
+    def _request(
+        self,
+        kind: Kind,
+        name: str,
+        table: schema.TargetTable,
+        place: Location,
+        shared: dict[str, Axis],
+        strongest: Layer,
+    ) -> Request:
+        inherited = self._inherited_in(place.file or "")
+        above, exclude = Layer(), rules_of(table.exclude)
+        for config, layer in inherited.configs.items():
+            above += layer
+            if own := table.config.get(config):
+                above += layer_of(own, place.at("config", config), self._tree)
+                exclude += rules_of(own.exclude)
+        axes = axes_of(table, place, shared, self._tree)
+        below = inherited.defaults + layer_of(table, place, self._tree)
+        return Request(kind, name, table, place, axes, below, above + strongest, exclude, inherited.exclude)
+
+    def _inherited_in(self, file: str) -> _Inherited:
+        if file in self._inherited:
+            return self._inherited[file]
+        root = self.documents.top
+        defaults = Layer()
+        exclude: tuple[Rule, ...] = ()
+        configs = {
+            name: layer_of(BUILT_IN.get(name, schema.Settings()), root.at("config", name), self._tree)
+            for name in self._configs.applied
+        }
+        for manifest, top in map(self._files.__getitem__, dict.fromkeys([root.file or "", file])):
+            defaults += layer_of(manifest.defaults, top.at("defaults"), self._tree)
+            for name in (name for name in configs if name in manifest.config):
+                configs[name] += layer_of(manifest.config[name], top.at("config", name), self._tree)
+                exclude += rules_of(manifest.config[name].exclude)
+        self._inherited[file] = _Inherited(defaults, configs, exclude)
+        return self._inherited[file]
+
+    def _check_configs(self, joined: schema.Manifest) -> None:
+        for manifest, top in self._files.values():
+            self._configs.check(manifest.config, top.at("config"))
+            for name, config in manifest.config.items():
+                if config.exclude and name in self._configs.applied:
+                    place = top.at("config", name, "exclude")
+                    check_rules(rules_of(config.exclude), _all_axes(joined), place, name)
 
 
-def _selects(named: list[str] | None, config: str, configs: list[str], place: Location) -> bool:
-    for name in named or ():
-        if name not in configs:
-            raise place.unknown("config", name, configs)
-    return named is None or config in named
+def _all_axes(manifest: schema.Manifest) -> dict[str, list[Text]]:
+    """Return every value that an axis of each name has anywhere, also in tables of other configs."""
+    written: list[tuple[str, Any]] = list(manifest.axis.items())
+    for kind in schema.TARGET_TABLES:
+        for table in getattr(manifest, kind).values():
+            written += table.permutations.items()
+            if isinstance(table.entry, list | dict):
+                written.append((ENTRY, table.entry))
+    known: dict[str, dict[Text, None]] = {}
+    for axis, values in written:
+        known.setdefault(axis, {}).update(dict.fromkeys(map(text_of, values)))
+    return {axis: list(values) for axis, values in known.items()}
+
+
+def outline(root: str, tables: dict[str, Any], place: Location, config: str, out: str | None) -> Project:
+    return Resolver(Documents(tables, place), cast(Tree, None), config).outline(root, out)
+
+
+def with_targets(project: Project, tables: dict[str, Any], tree: Tree) -> Project:
+    return Resolver(Documents(tables, project.place), tree, project.config).with_targets(project)

@@ -18,8 +18,8 @@ class Table(Struct, kw_only=True, forbid_unknown_fields=True):
     pass
 
 
-class Settings(Table, kw_only=True):
-    """Compiler settings. Lists and tables add to the inherited ones."""
+class CommonSettings(Table, kw_only=True):
+    """The settings that have one type wherever they stand: all but `entry`."""
 
     include: Annotated[list[str], about("Include folders, relative to the manifest.")] = []
     defines: Annotated[dict[str, Value], about("Macros. true is 1, and false is not defined.")] = {}
@@ -31,7 +31,9 @@ class Settings(Table, kw_only=True):
     ] = {}
     formats: Annotated[list[Format], about("What to compile to. The default is DXIL alone.")] = []
     profile: Annotated[str | None, about("DXC's target profile, such as ps_6_6.")] = None
-    entry: Annotated[str | None, about("The entry function. The default is main.")] = None
+    model: Annotated[
+        str | None, about('Raise each profile to this shader model, such as "6.6", and keep its stage.')
+    ] = None
     output: Annotated[str | None, about("The output's file name, such as {stem}{variant}.cso.")] = None
     variable: Annotated[str | None, about("The array's name in a C header, such as g_p{stem}.")] = None
     method: Annotated[Method | None, about("How links are made. The default is auto.")] = None
@@ -40,17 +42,49 @@ class Settings(Table, kw_only=True):
     ] = None
 
 
-class TargetTable(Settings, kw_only=True):
+class Settings(CommonSettings, kw_only=True):
+    """Compiler settings. Lists and tables add to the inherited ones."""
+
+    entry: Annotated[str | None, about("The entry function. The default is main.")] = None
+
+
+class NamedValue(Settings, kw_only=True):
+    """One value of an axis, with the settings that its variants get. It defines no macro by itself."""
+
+    label: Annotated[
+        str | None, about("What {AXIS} gives in `output` and `variable`. The default is the value's name.")
+    ] = None
+    source: Annotated[str | None, about("The source file, in place of the target's.")] = None
+
+
+Axis = list[Value] | dict[str, NamedValue]
+Rule = dict[str, Value | list[Value]]
+
+
+class ConfigSettings(Settings, kw_only=True):
+    """What one target, or the targets of one file, get in one config."""
+
+    exclude: Annotated[list[Rule], about("Combinations to leave out in this config.")] = []
+
+
+class TargetTable(CommonSettings, kw_only=True):
+    entry: Annotated[
+        str | list[str] | dict[str, str] | None,
+        about("The entry function; main by default. A list, or a table of entry = profile, makes an axis."),
+    ] = None
+    axes: Annotated[list[str], about("The axes of [axis] that this target has.")] = []
     permutations: Annotated[
-        dict[str, list[Value]], about("One variant is built for each combination of these defines.")
+        dict[str, Axis], about("This target's own axes. One variant is built for each combination of values.")
     ] = {}
-    exclude: Annotated[list[dict[str, Value | list[Value]]], about("Combinations to leave out.")] = []
+    exclude: Annotated[list[Rule], about("Combinations to leave out.")] = []
     configs: Annotated[list[str] | None, about("The configs that build this target; all by default.")] = None
-    config: Annotated[dict[str, Settings], about("Settings of this target for one config.")] = {}
+    config: Annotated[dict[str, ConfigSettings], about("Settings of this target for one config.")] = {}
 
 
 class SourceTable(TargetTable, kw_only=True):
-    source: Annotated[str | list[str], about("The source file. A glob or a list makes a target for each.")]
+    source: Annotated[
+        str | list[str] | None, about("The source file. A glob or a list makes a target for each.")
+    ] = None
     ignore: Annotated[list[str], about("Files or globs to leave out of `source`.")] = []
 
 
@@ -62,7 +96,7 @@ RootSignatureName = Annotated[str | None, about("The rootsig target to attach.")
 
 
 class ShaderTable(SourceTable, kw_only=True):
-    """A shader that is compiled directly."""
+    """A shader that is compiled directly. Its source may be a prebuilt .dxil or .spv file."""
 
     rootsig: RootSignatureName = None
 
@@ -92,6 +126,7 @@ class LinkTable(TargetTable, kw_only=True):
 
 class ProjectTable(Table, kw_only=True):
     out: Annotated[str, about("The output folder. Each config gets a folder in it.")] = "build/shaders"
+    manifests: Annotated[list[str], about("Files, or globs of files, with more tables.")] = []
 
 
 class ToolchainTable(Table, kw_only=True):
@@ -99,6 +134,13 @@ class ToolchainTable(Table, kw_only=True):
 
     path: Annotated[str | None, about("A DXC library, program or install folder.")] = None
     version: Annotated[str | None, about('The version that DXC must have, such as "1.8.2505".')] = None
+
+
+class ConfigTable(ConfigSettings, kw_only=True):
+    """Settings for every target, which --config chooses."""
+
+    inherits: Annotated[str | list[str], about("The configs that apply before this one.")] = []
+    toolchain: Annotated[ToolchainTable | None, about("This config's DXC, in place of [toolchain].")] = None
 
 
 class PluginTable(Struct, kw_only=True):
@@ -115,7 +157,8 @@ class Manifest(Table, kw_only=True):
     project: ProjectTable = field(default_factory=ProjectTable)
     toolchain: ToolchainTable = field(default_factory=ToolchainTable)
     defaults: Settings = field(default_factory=Settings)
-    config: dict[str, Settings] = {}
+    config: dict[str, ConfigTable] = {}
+    axis: Annotated[dict[str, Axis], about("Axes that targets share, by naming them in `axes`.")] = {}
     shader: dict[str, ShaderTable] = {}
     library: dict[str, LibraryTable] = {}
     link: dict[str, LinkTable] = {}

@@ -1,172 +1,234 @@
-"""Make the targets of one manifest table: inherit settings, expand sources and check values."""
+"""Make the targets of one manifest table: one for each source, specialised for its named values."""
 
-import posixpath
-import re
-from collections.abc import Iterator, Mapping
-from typing import Protocol
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dxbuild.errors import DxbuildError, did_you_mean
-from dxbuild.files import names
 from dxbuild.project import schema
-from dxbuild.project.defaults import LIBRARY_FLAGS, LIBRARY_PROFILE
-from dxbuild.project.flags import check_flags
+from dxbuild.project.defaults import LIBRARY_FLAGS
+from dxbuild.project.flags import with_one_debug_level
 from dxbuild.project.locations import Location
-from dxbuild.project.model import Kind, Target, Text
+from dxbuild.project.model import Kind, Rule, Target, check_count, excludes
+from dxbuild.project.paths import Tree as Tree
+from dxbuild.project.paths import find_sources
+from dxbuild.project.profiles import choose_profile
+from dxbuild.project.settings import Layer
+from dxbuild.project.variants import ENTRY, Axis, entry_layer
 
-Layer = tuple[schema.Settings, Location]
-
-_PROFILES = {
-    "shader": (r"(vs|ps|cs|gs|hs|ds|ms|as)_6_\d+|lib_6_(\d+|x)", "ps_6_6"),
-    "link": (r"(vs|ps|cs|gs|hs|ds|ms|as)_6_\d+|lib_6_(\d+|x)", "ps_6_6"),
-    "library": (r"lib_6_(\d+|x)", LIBRARY_PROFILE),
-    "rootsig": (r"rootsig_1_\d", "rootsig_1_1"),
-}
-_MACRO = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?", re.A)
+_GLSL_STAGES = "vert frag comp geom tesc tese mesh task rgen rint rahit rchit rmiss rcall"
+_GLSL_ENDINGS = (".glsl", *(f".{stage}" for stage in _GLSL_STAGES.split()))
 
 
-class Tree(Protocol):
-    """The files of a project. Names are relative to it or absolute, with forward slashes."""
+class Request(NamedTuple):
+    """One table, with all that it gets from the rest of the manifest."""
 
-    def spelling(self, name: str) -> str | None:
-        """Return the name that the file has on disk, or None if there is no such file."""
+    kind: Kind
+    name: str
+    table: schema.TargetTable
+    place: Location
+    axes: Mapping[str, Axis]
+    below: Layer  # what named values override: the defaults, and the table itself
+    above: Layer  # what overrides them: the configs, and -D
+    exclude: tuple[Rule, ...]
+    config_exclude: tuple[Rule, ...]
 
-    def glob(self, pattern: str) -> list[str]: ...
+
+def make_targets(request: Request, tree: Tree, has_compiler: Callable[[Target], bool]) -> Iterator[Target]:
+    """`has_compiler` says whether a plugin may compile a target in DXC's place."""
+    table, general = request.table, _without_settings(request)
+    layers = _layers(request, general)
+    sources: list[tuple[str, str | None]] = [("", None)]
+    if isinstance(table, schema.SourceTable) and table.source is not None:
+        sources = list(find_sources(table.source, table.ignore, request.place, tree))
+    for suffix, source in sources:
+        target = replace(general, name=general.name + suffix, source=source)
+        if suffix and any(layer.source for layer in layers.values()):
+            raise request.place.at("source").error(
+                f"'{request.name}' makes a target for each source, so its named values cannot give a source",
+                "give each file a table of its own",
+            )
+        by_plugin = target.kind == "shader" and has_compiler(target)
+        forms = {values: _with_settings(target, layer, by_plugin) for values, layer in layers.items()}
+        if target.named_axes:
+            yield replace(next(iter(forms.values()), target), specialised=forms)
+        else:
+            yield forms[()]
 
 
-def make_targets(
-    kind: Kind, name: str, table: schema.TargetTable, layers: list[Layer], place: Location, tree: Tree
-) -> Iterator[Target]:
-    """`layers` holds all the settings that apply, `table` among them, weakest first."""
-    target = _with_settings(Target(name=name, group=name, kind=kind, profile="", place=place), layers)
-    axes = _axes(table.permutations, place.at("permutations"))
+def _without_settings(request: Request) -> Target:
+    """Return what all of the table's targets and variants have in common."""
+    table, place, axes = request.table, request.place, request.axes
+    if request.kind in ("library", "rootsig") and isinstance(table.entry, list | dict):
+        raise place.at("entry").error(
+            f"a {request.kind} target has no entry points to choose from",
+            "list them on a [shader] or a [link]",
+        )
+    if request.kind == "rootsig" and "spirv" in table.formats:
+        raise place.at("formats").error("a rootsig target applies to DXIL alone", "use a [shader] for SPIR-V")
+    target = Target(
+        name=request.name,
+        group=request.name,
+        kind=request.kind,
+        profile="",
+        axes={name: axis.values for name, axis in axes.items()},
+        named_axes=tuple(name for name, axis in axes.items() if axis.named),
+        labels={name: axis.labels for name, axis in axes.items() if axis.named},
+        exclude=request.exclude,
+        config_exclude=request.config_exclude,
+        place=place,
+    )
+    if isinstance(table, schema.ShaderTable):
+        return replace(target, rootsig=table.rootsig)
+    if isinstance(table, schema.LibraryTable):
+        return replace(target, libraries=tuple(table.deps), exports=_exports(table.exports))
+    if isinstance(table, schema.RootSignatureTable):
+        return replace(target, entry=table.define)
+    assert isinstance(table, schema.LinkTable)
+    if not table.libraries:
+        raise place.at("libraries").error(f"link '{target.name}' has no libraries", "name at least one")
+    return replace(
+        target,
+        rootsig=table.rootsig,
+        libraries=tuple(table.libraries),
+        exports=_exports(table.exports),
+        imports=tuple(table.imports),
+        link_map=table.map,
+    )
+
+
+def _layers(request: Request, target: Target) -> dict[tuple[str, ...], Layer]:
+    """Return the settings of each combination of named values that is not excluded."""
+    names = target.named_axes
+    if not names:
+        return {(): request.below + request.above}
+    axes = [request.axes[name] for name in names]
+    check_count(math.prod(map(len, target.axes.values())), target.name, target.place)
+    rules = [rule for rule in target.rules if rule and rule.keys() <= set(names)]
+    sums: dict[tuple[str, ...], Layer] = {(): request.below}
+
+    def sum_of(values: tuple[str, ...]) -> Layer:
+        if values not in sums:
+            sums[values] = sum_of(values[:-1]) + axes[len(values) - 1].named[values[-1]].layer
+        return sums[values]
+
+    layers = {}
+    for values in itertools.product(*(axis.named for axis in axes)):
+        chosen = dict(zip(names, values, strict=True))
+        if any(excludes(rule, chosen) for rule in rules):
+            continue
+        layers[values] = sum_of(values) + request.above
+        if ENTRY in chosen and request.above.entry:  # like any axis, it wins over a config
+            layers[values] += entry_layer(request.axes[ENTRY], chosen[ENTRY])
+    return layers
+
+
+def _with_settings(target: Target, layer: Layer, by_plugin: bool) -> Target:
+    if target.kind != "link":
+        target = _with_source(target, layer)
+    is_glsl = by_plugin and (target.source or "").lower().endswith(_GLSL_ENDINGS)
+    is_prebuilt_shader = target.kind == "shader" and target.prebuilt
+    if is_glsl or is_prebuilt_shader:
+        layer = _without_inherited_stage(layer)
+    profile = choose_profile(target, layer, for_dxc=not (by_plugin or is_prebuilt_shader))
+    entry = layer.entry.text if layer.entry else "" if is_prebuilt_shader else "main"
+    if target.kind == "rootsig":
+        entry = target.entry
+    elif profile.startswith("lib_"):
+        entry = ""
+    formats = _formats(target, layer) or ["spirv" if is_glsl else "dxil"]
+    macro_axes = target.axes.keys() - target.named_axes
     target = replace(
         target,
-        axes=axes,
-        defines={macro: text for macro, text in target.defines.items() if macro not in axes},
-        exclude=tuple({axis: _texts(values) for axis, values in rule.items()} for rule in table.exclude),
-        rootsig=getattr(table, "rootsig", None),
-        exports=_exports(getattr(table, "exports", None)),
+        profile=profile,
+        entry=entry,
+        include=tuple(dict.fromkeys(layer.include)),
+        defines={m: text for m, text in layer.defines.items() if text is not None and m not in macro_axes},
+        flags={format: _flags(target.kind, format, layer) for format in formats},
+        spirv_flags=_flags(target.kind, "spirv", layer) if target.kind == "library" else (),
+        output=layer.output or target.output,
+        variable=layer.variable,
+        method=layer.method or target.method,
+        slicing=layer.slicing is not False,
     )
-    if target.rootsig and target.profile.startswith("lib_"):
+    _check(target)
+    return _as_prebuilt(target) if target.prebuilt else target
+
+
+def _with_source(target: Target, layer: Layer) -> Target:
+    if layer.source:
+        return replace(target, source=layer.source)
+    if target.source is None:
+        remedy = "add a line `source = ...`"
+        raise target.place.error(
+            f"'source' is missing in [{'.'.join(target.place.keys)}]",
+            f"{remedy}, or give every value of one axis a source" if target.named_axes else remedy,
+        )
+    return target
+
+
+def _without_inherited_stage(layer: Layer) -> Layer:
+    """What is inherited was meant for HLSL, and would misdescribe a file in another language."""
+    return replace(
+        layer,
+        profiles=tuple(given for given in layer.profiles if given.is_own),
+        formats=tuple(given for given in layer.formats if given.is_own),
+        entry=layer.entry if layer.entry and layer.entry.is_own else None,
+        model=None,
+    )
+
+
+def _formats(target: Target, layer: Layer) -> list[str]:
+    if target.kind == "rootsig":
+        return []
+    # A library that calls into another cannot be SPIR-V, and an inherited format could not be taken away.
+    return [given.text for given in layer.formats if given.is_own or target.kind == "shader"]
+
+
+def _flags(kind: Kind, format: str, layer: Layer) -> tuple[str, ...]:
+    if format == "spirv":
+        flags = ("-spirv", *layer.spirv_flags)
+        for register, shift in layer.register_shifts.items():
+            flags += (f"-fvk-{register}-shift", str(shift), "all")
+    elif kind == "library":
+        flags = (*LIBRARY_FLAGS, *layer.dxil_flags)
+    elif kind == "rootsig":
+        flags = tuple(flag for flag in layer.dxil_flags if flag != "-enable-16bit-types")  # DXC rejects it
+    else:
+        flags = layer.dxil_flags
+    return with_one_debug_level(flags)
+
+
+def _check(target: Target) -> None:
+    place, is_library = target.place, target.profile.startswith("lib_")
+    if is_library and target.rootsig:
         raise place.at("rootsig").error(
             "a library cannot carry a root signature", "declare a subobject in it"
         )
-    if kind == "rootsig" and "spirv" in table.formats:
-        raise place.at("formats").error("a rootsig target applies to DXIL alone", "use a [shader] for SPIR-V")
-    if kind == "link" and "spirv" in target.flags and target.method == "linker":
+    if is_library and target.kind != "library" and ENTRY in target.named_axes:
+        raise place.at("entry").error(
+            f"with the profile {target.profile}, '{target.name}' holds all of its entry points at once",
+            "remove `entry`, or give each entry point the profile of its stage",
+        )
+    if target.kind == "link" and "spirv" in target.flags and target.method == "linker":
         raise place.at("formats").error("DXC's linker makes DXIL alone", 'set method = "auto" or "source"')
-    if isinstance(table, schema.LinkTable):
-        if not table.libraries:
-            raise place.at("libraries").error(f"link '{name}' has no libraries", "name at least one")
-        yield replace(
-            target, libraries=tuple(table.libraries), imports=tuple(table.imports), link_map=table.map
+
+
+def _as_prebuilt(target: Target) -> Target:
+    format = "spirv" if (target.source or "").lower().endswith(".spv") else "dxil"
+    if target.kind == "library" and format == "spirv":
+        raise target.place.at("source").error(
+            "a prebuilt library has to be DXIL", "use a [shader] for SPIR-V"
         )
-    elif isinstance(table, schema.SourceTable):
-        if isinstance(table, schema.RootSignatureTable):
-            target = replace(target, entry=table.define)
-        target = replace(target, libraries=tuple(getattr(table, "deps", ())))
-        for suffix, source in _sources(table, place.at("source"), tree):
-            yield _for_source(replace(target, name=name + suffix, source=source))
-
-
-def _for_source(target: Target) -> Target:
-    if not target.prebuilt:
-        return target
-    if target.axes or target.exports is not None:
+    if len(target.axes) > len(target.named_axes) or target.exports is not None:
+        on_link = "set them on the link that uses it"
         raise target.place.error(
-            f"library '{target.name}' is prebuilt, so it cannot have permutations or exports",
-            "set them on the link that uses it",
+            f"{target.kind} '{target.name}' is prebuilt, so it cannot have permutations of macros or exports",
+            on_link if target.kind == "library" else "use named values, each with a `source` of its own",
         )
-    return replace(target, flags={"dxil": ()})
-
-
-def _with_settings(target: Target, layers: list[Layer]) -> Target:
-    def last(key: str) -> str | None:
-        return next((value for layer, _ in reversed(layers) if (value := getattr(layer, key))), None)
-
-    defines: dict[str, Text] = {}
-    for layer, place in layers:
-        for macro, value in layer.defines.items():
-            _check_macro(macro, place.at("defines"))
-            defines[macro] = _text(value)
-    # A library that calls into another cannot be SPIR-V, and an inherited format could not be taken away.
-    inherits = target.kind == "shader"
-    formats = [
-        f for layer, place in layers if inherits or place.keys[0] == target.kind for f in layer.formats
-    ]
-    if not formats or target.kind == "rootsig":
-        formats = ["dxil"]
-    profile = _profile(target, layers)
-    return replace(
-        target,
-        profile=profile,
-        entry="" if profile.startswith("lib_") else last("entry") or "main",
-        include=tuple(dict.fromkeys(names.tidy(folder) for layer, _ in layers for folder in layer.include)),
-        defines={macro: text for macro, text in defines.items() if text is not None},
-        flags={format: _flags(target.kind, format, layers) for format in formats},
-        output=(last("output") or target.output).replace("\\", "/"),
-        variable=last("variable"),
-        method=last("method") or target.method,
-        slicing=next((layer.slicing for layer, _ in reversed(layers) if layer.slicing is not None), True),
-    )
-
-
-def _profile(target: Target, layers: list[Layer]) -> str:
-    pattern, example = _PROFILES[target.kind]
-    for layer, place in reversed(layers):
-        if layer.profile and re.fullmatch(pattern, layer.profile.lower()):
-            return layer.profile.lower()
-        # A profile in [defaults] or a config is for the kinds of target that it fits.
-        if layer.profile and (place.keys[0] == target.kind or target.kind in ("shader", "link")):
-            old = re.fullmatch(r"\w+_[2-5]_\w+", layer.profile)
-            raise place.at("profile").error(
-                f"'{layer.profile}' is not a profile for a {target.kind} target",
-                f"{'DXC compiles shader model 6 and later: ' if old else ''}use one such as {example}",
-            )
-    if target.kind in ("library", "rootsig"):
-        return example
-    raise target.place.error(f"{target.kind} '{target.name}' has no profile", f'add profile = "{example}"')
-
-
-def _flags(kind: Kind, format: str, layers: list[Layer]) -> tuple[str, ...]:
-    flags: list[str] = ["-spirv"] if format == "spirv" else []
-    for layer, place in layers:
-        for key in ("flags", f"{format}_flags"):
-            flags += check_flags(getattr(layer, key), place.at(key))
-    if format == "spirv":
-        shifts = {register: shift for layer, _ in layers for register, shift in layer.register_shifts.items()}
-        for register, shift in shifts.items():
-            flags += [f"-fvk-{register}-shift", str(shift), "all"]
-    elif kind == "library":
-        flags = [*LIBRARY_FLAGS, *flags]
-    elif kind == "rootsig":
-        flags = [flag for flag in flags if flag != "-enable-16bit-types"]  # DXC rejects it there
-    return tuple(flags)
-
-
-def _text(value: schema.Value) -> Text:
-    return None if value is False else "1" if value is True else str(value)
-
-
-def _texts(values: schema.Value | list[schema.Value]) -> tuple[Text, ...]:
-    return tuple(map(_text, values if isinstance(values, list) else [values]))
-
-
-def _check_macro(macro: str, place: Location) -> None:
-    if not _MACRO.fullmatch(macro):
-        raise place.at(macro).error(f"'{macro}' cannot name a macro", "use letters, digits and underscores")
-
-
-def _axes(permutations: Mapping[str, list[schema.Value]], place: Location) -> dict[str, tuple[Text, ...]]:
-    axes = {axis: _texts(values) for axis, values in permutations.items()}
-    for axis, values in axes.items():
-        _check_macro(axis, place)
-        if not values or len(set(values)) < len(values):
-            fault = "has a value twice" if values else "has no values"
-            raise place.at(axis).error(f"the axis '{axis}' {fault}", "list each value once")
-    return axes
+    return replace(target, flags={format: ()})
 
 
 def _exports(written: list[str] | dict[str, str] | str | None) -> tuple[tuple[str, str], ...] | None:
@@ -175,32 +237,3 @@ def _exports(written: list[str] | dict[str, str] | str | None) -> tuple[tuple[st
     if isinstance(written, list):
         return tuple(("", name) for name in written)
     return None if written is None else tuple(written.items())
-
-
-def _sources(table: schema.SourceTable, place: Location, tree: Tree) -> Iterator[tuple[str, str]]:
-    """Yield each source file with what it adds to the table's name."""
-    ignored = [names.glob_pattern(names.tidy(pattern)) for pattern in table.ignore]
-    seen = set()
-    for pattern in map(names.tidy, [table.source] if isinstance(table.source, str) else table.source):
-        parts = pattern.split("/")
-        fixed = next((index for index, part in enumerate(parts) if names.is_glob(part)), None)
-        if fixed is None:
-            found = [_existing(pattern, place, tree)]
-        elif not (found := tree.glob(pattern)):
-            raise place.at(pattern).error(f"no file matches '{pattern}'", "paths start at the manifest")
-        for source in found:
-            if source not in seen and not any(rule.fullmatch(source) for rule in ignored):
-                seen.add(source)
-                stem = posixpath.splitext("/".join(source.split("/")[-1 if fixed is None else fixed :]))[0]
-                yield "" if fixed is None and isinstance(table.source, str) else f"/{stem}", source
-
-
-def _existing(name: str, place: Location, tree: Tree) -> str:
-    try:
-        found = tree.spelling(name)
-    except DxbuildError as error:
-        raise place.error(error.message, error.remedy) from None
-    if found is None:
-        near = did_you_mean(name, tree.glob(posixpath.join(posixpath.dirname(name), "*")))
-        raise place.at(name).error(f"there is no file '{name}'", near or "paths start at the manifest")
-    return found

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from dxbuild.project.schema import Manifest
+from dxbuild.project.schema import TARGET_TABLES, Manifest, SourceTable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +21,11 @@ def run(args: argparse.Namespace) -> int:
 def json_schema() -> dict[str, Any]:
     """Return the schema in draft 7, which all editors read."""
     _, definitions = msgspec.json.schema_components([Manifest], ref_template="#/definitions/{name}")
+    # A table needs a source, unless the named values of an axis give one.
+    for table in TARGET_TABLES.values():
+        if issubclass(table, SourceTable):
+            keys = ("source", "permutations", "axes")
+            definitions[table.__name__]["anyOf"] = [{"required": [key]} for key in keys]
     top = _without_null(definitions.pop("Manifest"))
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",

@@ -5,7 +5,6 @@ import pytest
 
 from dxbuild.cli.dispatch import dispatch
 from dxbuild.errors import ManifestError
-from dxbuild.project import manifest
 from tests.tools import ROOT
 
 pytestmark = pytest.mark.linux
@@ -37,9 +36,15 @@ def test_our_manifests_are_valid(validator, folder):
         "[defaults]\nregister_shifts = { x = 1 }",
         "[defaults]\nregister_shifts = { t = -1 }",
         "[shaders]",
+        "[axis]\nQUALITY = 1",
+        '[axis.MATERIAL]\nwater = { lable = "_W" }',
+        '[defaults]\nentry = ["A", "B"]',
+        "[defaults]\nmodel = 6.6",
+        '[config.console]\ntoolchain = "bin"',
     ],
 )
-def test_the_schema_and_the_loader_refuse_the_same(validator, text):
+def test_the_schema_and_the_loader_refuse_the_same(validator, project, text):
     assert not validator.is_valid(tomllib.loads(text))
+    project.manifest(text)
     with pytest.raises(ManifestError):
-        manifest.check(*manifest.parse(text.encode(), "dxbuild.toml"))
+        project.load()

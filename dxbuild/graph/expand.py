@@ -1,0 +1,144 @@
+"""Expand one target into steps: one for each variant and format. This is the hot loop of planning."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from dxbuild.graph.axes import Shape, all_axes
+from dxbuild.graph.model import Need, Step
+from dxbuild.graph.templates import Template, piece_of, shortened
+from dxbuild.project.defaults import for_linking
+from dxbuild.project.model import Axes, Rule, Target, Text
+
+Keep = Callable[[Target, Mapping[str, str]], bool]
+_Variant = dict[str, str]
+_Pairs = tuple[tuple[str, tuple[Text, ...]], ...]  # axes or a rule, in a form that can be hashed
+
+
+class _Form(NamedTuple):
+    """A target as its steps hold it, with the template of its output in each format."""
+
+    target: Target
+    templates: list[tuple[str, Template]]
+
+
+class Expander:
+    """Expands the targets of one project. Each has to come after the targets that it needs."""
+
+    def __init__(self, used: set[str], keep: Keep | None) -> None:
+        self._keep = keep
+        self._used = used
+        # Of the targets that others need: the DXIL steps by their axes and values, and what links inherit.
+        self._steps: dict[tuple[str, tuple[str, ...]], dict[tuple[Text, ...], Step]] = {}
+        self._axes: dict[str, Axes] = {}
+        self._labels: dict[str, Mapping[str, Mapping[str, str]]] = {}
+
+    def steps_of(self, target: Target, shapes: list[Shape]) -> list[Step]:
+        forms = self._forms(target, shapes)
+        steps: list[Step] = []
+        for shape in shapes:
+            of_shape = self._expand(target, shape, forms)
+            if target.name in self._used:
+                axes = tuple(shape.axes)
+                self._steps.setdefault((target.name, axes), {}).update(
+                    (_values(step.variant, axes), step) for step in of_shape if step.format == "dxil"
+                )
+            steps += of_shape
+        return steps
+
+    def _forms(self, target: Target, shapes: list[Shape]) -> dict[tuple[Text, ...], _Form]:
+        axes, labels = all_axes(target, shapes), target.labels
+        if target.kind == "link":
+            labels = self._with_inherited_labels(target, shapes)
+        if target.name in self._used:
+            self._axes[target.name], self._labels[target.name] = axes, labels
+        forms: dict[tuple[Text, ...], _Form] = {}
+        for values, form in ({(): target} if target.specialised is None else target.specialised).items():
+            if form.kind == "link":
+                form = replace(form, axes=axes, named_axes=tuple(labels), labels=labels)
+            elif form.kind == "library" and form.name in self._used:
+                form = replace(form, flags={**form.flags, "dxil": for_linking(form.flags["dxil"])})
+            if form.variable:
+                Template("variable", form.variable, form, "dxil")  # to refuse an unknown field now
+            templates = [(format, Template("output", form.output, form, format)) for format in form.flags]
+            forms[values] = _Form(form, templates)
+        return forms
+
+    def _with_inherited_labels(self, link: Target, shapes: list[Shape]) -> dict[str, Mapping[str, str]]:
+        """Return the labels of each named axis. The link's own win, and then the first library's."""
+        labels = dict(link.labels)
+        for library in dict.fromkeys(name for shape in shapes for name, _ in shape.inputs):
+            for axis, given in self._labels[library].items():
+                labels[axis] = {**given, **labels.get(axis, {})}
+        return labels
+
+    def _expand(self, target: Target, shape: Shape, forms: dict[tuple[Text, ...], _Form]) -> list[Step]:
+        keep, named_axes = self._keep, target.named_axes
+        has_needs = bool(shape.inputs or target.rootsig)
+        rules = tuple(tuple(rule.items()) for rule in target.rules if rule.keys() <= shape.axes.keys())
+        libraries: tuple[Step, ...] | None = ()
+        steps = []
+        for variant, suffix in _variants(tuple(shape.axes.items()), rules):
+            if shape.inputs:
+                libraries = self._libraries(shape, variant)
+            if libraries is None or (keep and not keep(target, variant)):
+                continue
+            form, templates = forms[_values(variant, named_axes) if named_axes else ()]
+            for format, template in templates:
+                needs = self._needs(form, variant, libraries) if has_needs and format == "dxil" else ()
+                steps.append(Step(template.fill(variant, suffix), form, variant, format, needs, libraries))
+        return steps
+
+    def _libraries(self, shape: Shape, variant: _Variant) -> tuple[Step, ...] | None:
+        """A link has no variant that one of its libraries has left out."""
+        found = []
+        for library in shape.inputs:
+            if (step := self._steps[library].get(_values(variant, library[1]))) is None:
+                return None
+            found.append(step)
+        return tuple(found)
+
+    def _needs(self, target: Target, variant: _Variant, libraries: tuple[Step, ...]) -> tuple[Need, ...]:
+        """Return what a DXIL step waits for."""
+        needs = [] if target.method == "source" else [Need("library", step) for step in libraries]
+        if target.rootsig:
+            axes = tuple(self._axes[target.rootsig])
+            if (step := self._steps[target.rootsig, axes].get(_values(variant, axes))) is None:
+                raise target.place.at("rootsig").error(
+                    f"the root signature '{target.rootsig}' has no variant for some of '{target.name}'",
+                    f"give '{target.name}' the same values for {', '.join(sorted(axes))}",
+                )
+            needs.append(Need("rootsig", step))
+        return tuple(needs)
+
+
+def _values(variant: _Variant, axes: Iterable[str]) -> tuple[Text, ...]:
+    return tuple(map(variant.get, axes))
+
+
+@lru_cache(maxsize=16)  # targets often have the same axes, and then share these rows
+def _variants(axes: _Pairs, rules: tuple[_Pairs, ...]) -> list[tuple[_Variant, str]]:
+    """Return each combination of values that no rule excludes, with what {variant} gives for it.
+
+    Rows grow by one axis at a time, and a rule is applied as soon as they have all of its axes.
+    """
+    rows: list[tuple[_Variant, str]] = [({}, "")]
+    seen: set[str] = set()
+    for axis, values in axes:
+        endings = [({}, "") if value is None else ({axis: value}, piece_of(axis, value)) for value in values]
+        rows = [(variant | more, suffix + piece) for variant, suffix in rows for more, piece in endings]
+        seen.add(axis)
+        for rule in map(dict, rules):
+            if axis in rule and rule.keys() <= seen:
+                rows = _without(rows, rule)
+    return [(variant, shortened(suffix)) for variant, suffix in rows]
+
+
+def _without(rows: list[tuple[_Variant, str]], rule: Rule) -> list[tuple[_Variant, str]]:
+    covered = rows
+    for axis, values in rule.items():
+        covered = [row for row in covered if row[0].get(axis) in values]
+    gone = set(map(id, covered))
+    return [row for row in rows if id(row) not in gone]

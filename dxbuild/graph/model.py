@@ -1,0 +1,59 @@
+"""A step: one variant of one target in one format, with the steps that it needs."""
+
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from dxbuild.graph.templates import Template, suffix_of
+from dxbuild.project.model import Target
+
+Role = Literal["library", "rootsig", "shader"]
+
+
+class Need(NamedTuple):
+    """A step that has to be up to date first, and what it is to the step that needs it."""
+
+    role: Role
+    step: "Step"
+
+
+class Step(Struct, frozen=True, eq=False, gc=False):
+    """One output to make. `name` is its path in the config's folder."""
+
+    name: str
+    target: Target  # specialised for the variant's named values
+    variant: dict[str, str]  # the axes that are defined
+    format: str
+    needs: tuple[Need, ...] = ()
+    sources: "tuple[Step, ...]" = ()  # a link's libraries; a link from source does not need them built
+
+    @property
+    def kind(self) -> str:
+        """How the step is made: "compile", "link", "prebuilt" or "collect"."""
+        if self.target.kind in ("link", "collect"):
+            return self.target.kind
+        return "prebuilt" if self.target.prebuilt else "compile"
+
+    @property
+    def defines(self) -> dict[str, str]:
+        """The macros that the variant adds to its target's."""
+        if named := self.target.named_axes:
+            return {axis: value for axis, value in self.variant.items() if axis not in named}
+        return self.variant
+
+    def needed(self, role: Role) -> "list[Step]":
+        return [need.step for need in self.needs if need.role == role]
+
+    @property
+    def label(self) -> str:
+        details = [f"{axis}={value}" for axis, value in self.variant.items()]
+        details += ["SPIR-V"] if self.format == "spirv" else []
+        return f"{self.target.name} ({', '.join(details)})" if details else self.target.name
+
+    @property
+    def variable(self) -> str | None:
+        target = self.target
+        if target.variable is None:
+            return None
+        template = Template("variable", target.variable, target, self.format)
+        return template.fill(self.variant, suffix_of(self.variant))

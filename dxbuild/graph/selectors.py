@@ -1,0 +1,181 @@
+"""Find the steps that a user means: by a target's name, a wildcard or a path, and by values of axes."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+
+from dxbuild.errors import UsageError, did_you_mean
+from dxbuild.files import names
+from dxbuild.files.paths import real_path
+from dxbuild.graph.model import Step
+from dxbuild.project.model import Project, Target, Text, listed, text_of
+from dxbuild.project.schema import Value
+
+_FORMAT = "format"  # selects like an axis, unless the target has an axis of that name
+_WITH_VALUES = re.compile(r"(?P<head>.*?):(?P<values>\s*\w+\s*=.*)", re.S)
+_NEXT_AXIS = re.compile(r",(?=\s*\w+\s*=)")  # a value may hold a comma
+
+
+def matches(target: Target, patterns: Iterable[str]) -> bool:
+    """Say whether a pattern is the name of `target` or of its table, or a wildcard that fits one."""
+    return any(fits(pattern, target.name) or fits(pattern, target.group) for pattern in patterns)
+
+
+def fits(pattern: str, name: str) -> bool:
+    return pattern == name or (names.is_glob(pattern) and _wildcard(pattern).fullmatch(name) is not None)
+
+
+def selector_of(step: Step) -> str:
+    """Return a selector that names `step` alone."""
+    values = [f"{axis}={step.variant.get(axis, 'false')}" for axis in step.target.axes]
+    if len(step.target.flags) > 1:
+        values.append(f"{_FORMAT}={step.format}")
+    return f"{step.target.name}:{','.join(values)}" if values else step.target.name
+
+
+class Selection:
+    """Answers for one plan. Whatever selects nothing is a UsageError that says why."""
+
+    def __init__(
+        self, project: Project, by_target: Mapping[str, list[Step]], by_folded_name: Mapping[str, Step]
+    ) -> None:
+        self._project, self._by_target, self._by_folded_name = project, by_target, by_folded_name
+        self._by_values: dict[str, dict[tuple[Text, ...], Step]] = {}  # made for a target when first asked
+
+    def steps(self, selector: str) -> list[Step]:
+        """Return the steps of a selector such as `blur`, `post*`, `fx/blur.hlsl` or `blur:RADIUS=3`."""
+        if (steps := self._named(selector)) is not None:
+            return steps
+        if not (found := _WITH_VALUES.fullmatch(selector)):
+            raise self._unknown(selector)
+        if (steps := self._named(found["head"] or "*")) is None:
+            raise self._unknown(found["head"])
+        wanted: dict[str, list[str]] = {}
+        for setting in _NEXT_AXIS.split(found["values"].removesuffix(",")):
+            axis, _, value = setting.partition("=")
+            wanted.setdefault(axis.strip(), []).append(value.strip())
+        return _with_values(steps, wanted, found["head"] or "*")
+
+    def one(self, target: str, variant: Mapping[str, Value], format: str | None) -> Step:
+        if target not in self._by_target:
+            raise self._unknown(target)
+        if not (steps := self._by_target[target]):
+            raise UsageError(f"every variant of '{target}' is excluded")
+        axes = steps[0].target.axes
+        if target not in self._by_values:
+            self._by_values[target] = {(step.format, *map(step.variant.get, axes)): step for step in steps}
+        given = {
+            axis: _value_of(target, axis, [value], _values_of(steps[:1]))[0]
+            for axis, value in variant.items()
+        }
+        for each in [format] if format else [steps[0].format, "dxil", "spirv"]:
+            if step := self._by_values[target].get((each, *map(given.get, axes))):
+                return step
+        raise _why_none(steps, given, format)
+
+    def _named(self, name: str) -> list[Step] | None:
+        """Return the steps of the targets, or else of the files, that `name` means. None if it is neither."""
+        if found := [each for each, target in self._project.targets.items() if matches(target, [name])]:
+            return [step for each in found for step in self._by_target[each]]
+        return self._at_path(name) or None
+
+    def _at_path(self, written: str) -> list[Step]:
+        """A path may start at the working folder or the project; an output's also at its config's folder."""
+        project, written = self._project, written.replace("\\", "/")
+        if "\0" in written:
+            return []
+        out = real_path(os.path.join(project.root, project.out, project.folder))
+        paths = [real_path(os.path.join(start, written)) for start in (os.getcwd(), project.root)]
+        for path in [*paths, os.path.join(out, written)]:
+            if step := self._by_folded_name.get(names.relative(path, out).casefold()):
+                return [step]
+        real = {name: real_path(os.path.join(project.root, name)).casefold() for name in project.source_files}
+        for path in paths:
+            if sources := {name for name in real if real[name] == path.casefold()}:
+                return [step for step in self._by_folded_name.values() if step.target.source in sources]
+        return []
+
+    def _unknown(self, name: str) -> UsageError:
+        project = self._project
+        if configs := project.elsewhere.get(name) or project.elsewhere.get(name.partition("/")[0]):
+            message = f"the config {project.config} does not build '{name}'"
+            return UsageError(message, remedy=f"add --config {' or '.join(configs)}")
+        if name.partition(":")[0] in project.targets:
+            remedy = f"write {name.partition(':')[0]}:AXIS=VALUE,AXIS=VALUE"
+            return UsageError(f"'{name}' is not a selector", remedy=remedy)
+        if os.path.isfile(name) or os.path.isfile(os.path.join(project.root, name)):
+            return UsageError(
+                f"'{name}' is neither a target's source nor an output of the config {project.config}",
+                remedy="for a header, `dxbuild list --affected-by FILE` shows the targets that read it",
+            )
+        known = [*project.targets, *(target.group for target in project.targets.values())]
+        remedy = did_you_mean(name, known) or "`dxbuild list` shows the targets"
+        return UsageError(f"unknown target '{name}'", remedy=remedy)
+
+
+@cache
+def _wildcard(pattern: str) -> re.Pattern[str]:
+    """Unlike in a path, * and ? match a slash too: `*PS` is meant to find pixel/skyPS."""
+    pieces = re.split(r"(\*\*/|\*+|\?)", pattern)
+    meanings = {"**/": "(?:.*/)?", "?": "."}
+    parts = (meanings.get(piece) or (".*" if "*" in piece else re.escape(piece)) for piece in pieces)
+    return re.compile("".join(parts), re.I)
+
+
+def _with_values(steps: list[Step], wanted: Mapping[str, list[str]], subject: str) -> list[Step]:
+    """Keep the steps that have one of the wanted values on each axis. A target without the axis has none."""
+    known = _values_of(steps)
+    for axis, written in wanted.items():
+        if axis == _FORMAT and axis not in known:
+            formats = _value_of(subject, axis, written, {axis: list(dict.fromkeys(s.format for s in steps))})
+            steps = [step for step in steps if step.format in formats]
+        else:
+            values = _value_of(subject, axis, written, known)
+            steps = [step for step in steps if step.variant.get(axis) in values and axis in step.target.axes]
+    if not steps:
+        asked = ", ".join(f"{axis}={value}" for axis, values in wanted.items() for value in values)
+        raise UsageError(f"'{subject}' has no variant with {asked}", remedy="see what `exclude` leaves out")
+    return steps
+
+
+def _values_of(steps: Sequence[Step]) -> dict[str, list[Text]]:
+    """Return the values of each axis that the targets of `steps` have."""
+    known: dict[str, dict[Text, None]] = {}
+    for target in {step.target.name: step.target for step in steps}.values():
+        for axis, values in target.axes.items():
+            known.setdefault(axis, {}).update(dict.fromkeys(values))
+    return {axis: list(values) for axis, values in known.items()}
+
+
+def _value_of(
+    subject: str, axis: str, written: Sequence[Value], known: Mapping[str, Sequence[Text]]
+) -> list[Text]:
+    """Return the values of `axis` that are meant. As text too, true and false are the manifest's."""
+    if axis not in known:
+        remedy = did_you_mean(axis, list(known)) or (f"its axes are {', '.join(known)}" if known else None)
+        raise UsageError(f"'{subject}' has no axis {axis}", remedy=remedy)
+    values = []
+    for each in written:
+        value = text_of(each)
+        if value not in known[axis] and value in ("true", "false"):
+            value = text_of(value == "true")
+        if value not in known[axis]:
+            raise UsageError(
+                f"in '{subject}', {axis} is never {listed([value])}",
+                remedy=f"its values are {listed(known[axis])}",
+            )
+        values.append(value)
+    return values
+
+
+def _why_none(steps: Sequence[Step], given: Mapping[str, Text], format: str | None) -> UsageError:
+    target = steps[0].target
+    if format and all(step.format != format for step in steps):
+        return UsageError(f"'{target.name}' is not built as {format}", remedy="see its `formats`")
+    for axis, values in target.axes.items():
+        if axis not in given and all(axis in step.variant for step in steps):
+            message = f"'{target.name}' needs a value for the axis {axis}"
+            return UsageError(message, remedy=f"its values are {listed(values)}")
+    asked = ", ".join(f"{axis}={listed([value])}" for axis, value in given.items())
+    return UsageError(f"'{target.name}' has no variant with {asked}", remedy="see what `exclude` leaves out")
