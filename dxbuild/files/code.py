@@ -8,7 +8,7 @@ from dxbuild.files.paths import real_path
 from dxbuild.files.tracked import TrackedFiles
 
 # Each group has all that its first package imports, apart from plain values. A test holds that.
-LINKING = ("link", "container", "ir", "dxc")
+LINKING = ("link", "container", "ir", "dxc", "hlsl")
 FINISHING = ("container", "ir")
 MACHINE = ("cluster", "workers", *LINKING)
 
