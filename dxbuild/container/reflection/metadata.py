@@ -12,9 +12,9 @@ from dxbuild.container.reflection.bitstream import Bitstream
 from dxbuild.errors import ContainerError
 
 MAX_TEXT = 32 << 20
-_MODULE, _CONSTANTS, _METADATA, _TYPES = 8, 11, 15, 17
+_MODULE, _CONSTANTS, _SYMBOLS, _METADATA, _TYPES = 8, 11, 14, 15, 17
 _DATA_LAYOUT, _GLOBAL_VALUES = 3, (7, 8, 9, 14)
-_SET_TYPE, _NULL, _INTEGER = 1, 2, 4
+_SET_TYPE, _NULL, _INTEGER, _BYTES, _BYTES_AND_NUL, _CAST = 1, 2, 4, 8, 9, 11
 _STRING, _VALUE, _NODES, _NAME, _KIND, _NAMED_NODE = 1, 2, (3, 5), 4, 6, 10
 _TYPE_COUNT, _STRUCT_NAME = 1, 19
 _SHADER_FLAGS, _NATIVE_16_BIT = 0, 1 << 23
@@ -31,9 +31,19 @@ class Type:
     name: str = ""
 
 
+@dataclass(eq=False, repr=False, slots=True)
+class Symbol(Type):
+    """A function or a variable, with its type. `symbol` is its name."""
+
+    symbol: str = ""
+
+
 @dataclass
 class Module:
-    """In `named`, a node is a list, an integer is its low 32 bits, and any other value is its `Type`."""
+    """In `named`, a node is a list, an integer is its low 32 bits, and any other value is its `Type`.
+
+    A module that was read `exactly` also has all 64 bits of an i64, `bytes`, and `Symbol`s.
+    """
 
     part: str
     named: dict[str, list[Any]] = field(default_factory=dict)
@@ -70,23 +80,30 @@ class Module:
         return value
 
 
-def read_module(data: bytes, part: str) -> Module:
+def read_module(data: bytes, part: str, *, exactly: bool = False) -> Module:
     """`data` is a DXIL, ILDB or STAT part."""
     header = program.decode(data, part)
     stream, module = Bitstream(header.bitcode, part, 8 + header.bitcode_offset), Module(part)
     types: list[Type] = []
-    values: list[int | None] = []
+    values: list[int | bytes | None] = []
+    casts: dict[int, int] = {}  # by the number of a value
+    symbols: dict[int, str] = {}
+    pointers: list[tuple[Symbol, int]] = []
+    blocks = (_MODULE, _TYPES, _CONSTANTS, _METADATA, *([_SYMBOLS] if exactly else []))
     metadata: list[Any] = []
     unresolved: list[tuple[list[Any], list[int]]] = []
-    name, integer_type = "", True
+    name, integer_type, mask = "", True, 0xFFFFFFFF
     try:
-        for block, code, operands in stream.records((_MODULE, _TYPES, _CONSTANTS, _METADATA)):
+        for block, code, operands in stream.records(blocks):
             if block == _METADATA:
                 if code == _STRING:
                     metadata.append(_text(operands))
                 elif code == _VALUE:
-                    value = values[operands[1]]
-                    metadata.append(types[operands[0]] if value is None else value)
+                    value, type = values[operands[1]], types[operands[0]]
+                    if exactly and type.kind == "pointer":
+                        type = Symbol(type.kind, type.count, type.elements)
+                        pointers.append((type, operands[1]))
+                    metadata.append(type if value is None else value)
                 elif code in _NODES:
                     metadata.append([])
                     unresolved.append((metadata[-1], operands))
@@ -100,9 +117,14 @@ def read_module(data: bytes, part: str) -> Module:
             elif block == _CONSTANTS:
                 if code == _SET_TYPE:
                     integer_type = types[operands[0]].kind == "scalar"
+                    mask = (1 << (64 if exactly and types[operands[0]].count == 64 else 32)) - 1
                 elif code == _INTEGER:
-                    values.append((-1 if operands[0] & 1 else 1) * (operands[0] >> 1) & 0xFFFFFFFF)
+                    values.append((-1 if operands[0] & 1 else 1) * (operands[0] >> 1) & mask)
+                elif exactly and code in (_BYTES, _BYTES_AND_NUL):
+                    values.append(bytes(operands) + b"\0" * (code == _BYTES_AND_NUL))
                 else:
+                    if code == _CAST:
+                        casts[len(values)] = operands[2]
                     values.append(0 if code == _NULL and integer_type else None)
             elif block == _TYPES:
                 if code == _STRUCT_NAME:
@@ -110,12 +132,16 @@ def read_module(data: bytes, part: str) -> Module:
                 elif code != _TYPE_COUNT:
                     types.append(_type(code, operands, types, name))
                     name = ""
+            elif block == _SYMBOLS:
+                symbols[operands[0]] = _text(operands[1:])
             elif code in _GLOBAL_VALUES:
                 values.append(None)
             elif code == _DATA_LAYOUT:
                 module.native_16_bit = "f16:16" in _text(operands)
         for node, numbers in unresolved:
             node += [metadata[number - 1] if number else None for number in numbers]
+        for pointer, number in pointers:
+            pointer.symbol = symbols.get(casts.get(number, number), "")
     except (IndexError, ValueError):
         raise stream.fail("a record of the bitcode refers to something that does not exist") from None
     # DXC's linker writes no data layout, but the shader flags say the same.
