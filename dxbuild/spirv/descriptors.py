@@ -72,7 +72,7 @@ def _descriptor(module: Module, layouts: Layouts, variable: Variable) -> Descrip
             _describe_image(descriptor, of.elements[0])
             if descriptor.descriptor_type == "SAMPLED_IMAGE":
                 descriptor.descriptor_type = "COMBINED_IMAGE_SAMPLER"
-        case Op.TypeStruct:
+        case Op.TypeStruct if variable.storage != Storage.UniformConstant:
             # A block of GLSL need not have a name beside its type's.
             descriptor.name = descriptor.name or module.name(of.id) or None
             if variable.storage == Storage.StorageBuffer or Decoration.BufferBlock in module.decorations(

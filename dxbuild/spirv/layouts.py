@@ -80,7 +80,7 @@ class Layouts:
         members = []
         for position, of in enumerate(struct.elements):
             name = self._module.name(struct.id, position)
-            if not name:
+            if not name and of.opcode != Op.TypeStruct:  # a base class never has one
                 self.missing.append("the names of buffers' members")
             decorations = self._module.decorations(struct.id, position)
             offset = start + (number(decorations, Decoration.Offset) or 0)

@@ -1,6 +1,7 @@
 """Put our reflection and that of `spirv-cross --reflect` into one form, to compare them."""
 
 import json
+import re
 from math import prod
 from unittest.mock import ANY
 
@@ -83,7 +84,7 @@ def _their_leaves(types, struct, start):
     for member in struct["members"]:
         offset, inner = start + member["offset"], types.get(member["type"])
         yield (
-            member["name"],
+            re.sub(r"^_m\d+$", "", member["name"]),  # its name for what has none
             None if inner else member["type"],
             offset,
             member.get("array", [])[::-1] if all(member.get("array_size_is_literal", [])) else ANY,
@@ -118,9 +119,10 @@ def _glsl_type(member):
 
 
 def _compare_locations(ours, theirs):
-    first = {}
-    for row in (*ours.inputs, *ours.outputs, *ours.patch_constants):
-        if not row.built_in:
-            first.setdefault(row.name, row.register)
-    listed = [*theirs.get("inputs", []), *theirs.get("outputs", [])]
-    assert first == {each["name"]: each.get("location") for each in listed}
+    rows = (*ours.inputs, *ours.outputs, *ours.patch_constants)
+    located = {(row.name, row.register) for row in rows if not row.built_in}
+    listed = {
+        (each["name"], each["location"]) for each in theirs.get("inputs", []) + theirs.get("outputs", [])
+    }
+    assert listed <= located  # spirv-cross gives only the first location of each
+    assert {name for name, _ in listed} == {name for name, _ in located}
