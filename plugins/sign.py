@@ -4,9 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import dxbuild
-from dxbuild.container import sign
-
-_signed = lru_cache(maxsize=4)(sign)  # equal variants follow each other
+from dxbuild.container import DigestState, digest_state, is_preview, sign
 
 
 @dataclass
@@ -20,6 +18,13 @@ def dxbuild_options() -> type:
 
 
 @dxbuild.hookimpl
-def dxbuild_sign(data: bytes) -> bytes:
-    # A digest from DXC itself stays: for a preview shader model it is a marker that the runtime needs.
-    return data if any(data[4:20]) else _signed(data)
+def dxbuild_sign(data: bytes, step: dxbuild.Step) -> bytes:
+    return _signed(data, step.compiled)
+
+
+@lru_cache(maxsize=4)  # equal variants follow each other
+def _signed(data: bytes, compiled: bytes) -> bytes:
+    """A right digest or a marker stays. A preview shader that has lost its marker gets it back."""
+    if is_preview(compiled) or digest_state(data) in (DigestState.UNSIGNED, DigestState.WRONG):
+        return sign(data, like=compiled)
+    return data

@@ -4,6 +4,6 @@ Every build imports this package, so only the envelope and the digest are loaded
 """
 
 from dxbuild.container.digest import DigestState, compute_digest, digest_state, sign
-from dxbuild.container.envelope import Container, Part
+from dxbuild.container.envelope import Container, Part, is_preview
 
-__all__ = ["Container", "DigestState", "Part", "compute_digest", "digest_state", "sign"]
+__all__ = ["Container", "DigestState", "Part", "compute_digest", "digest_state", "is_preview", "sign"]

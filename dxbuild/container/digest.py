@@ -7,7 +7,7 @@ they passed the validator.
 from enum import StrEnum
 
 from dxbuild.container import md5
-from dxbuild.container.envelope import MAGIC, NO_DIGEST, read_header
+from dxbuild.container.envelope import MAGIC, NO_DIGEST, PREVIEW_BYPASS, is_preview, read_header, with_digest
 
 _HASHED_FROM = len(MAGIC) + len(NO_DIGEST)
 
@@ -24,7 +24,7 @@ class DigestState(StrEnum):
 MARKERS = {
     NO_DIGEST: DigestState.UNSIGNED,
     b"\1" * 16: DigestState.BYPASS,
-    b"\2" * 16: DigestState.PREVIEW_BYPASS,
+    PREVIEW_BYPASS: DigestState.PREVIEW_BYPASS,
 }
 
 
@@ -43,12 +43,15 @@ def compute_digest(data: bytes, *, debug: bool = False) -> bytes:
     return md5.state_after(message[:whole] + ending + last)
 
 
-def with_digest(data: bytes, digest: bytes) -> bytes:
-    return MAGIC + digest + data[_HASHED_FROM:]
+def sign(data: bytes, *, like: bytes = b"") -> bytes:
+    """Return the container `data` with its retail digest. Validating it first is the caller's duty.
 
-
-def sign(data: bytes) -> bytes:
-    """Return the container `data` with its retail digest. Validating it first is the caller's duty."""
+    A preview shader gets its marker instead, if `data` has it already or `like` does. `like` is the
+    container that `data` was made from, or what the validator returned for it.
+    """
+    if is_preview(data) or is_preview(like):
+        read_header(data)
+        return with_digest(data, PREVIEW_BYPASS)
     return with_digest(data, compute_digest(data))
 
 

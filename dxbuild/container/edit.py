@@ -1,4 +1,4 @@
-"""The common edits to a container. Each changes it in place; `to_bytes` then gives it unsigned."""
+"""The common edits to a container. Each changes it in place; `to_bytes` then has no digest."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from dxbuild.container.parts import program
 from dxbuild.container.parts import root_signature as rts0
 from dxbuild.container.parts import shader_hash as hash_part
 from dxbuild.container.parts.fields import NULL
-from dxbuild.container.root_check import register_text, unmet
+from dxbuild.container.root_check import forbidden_heaps, register_text, unmet
 from dxbuild.container.typed import decode_part
 from dxbuild.errors import ContainerError, did_you_mean
 
@@ -50,7 +50,7 @@ def attach_root_signature(container: Container, root_signature: bytes | Containe
     if problems := root_signature_problems(container, root_signature):
         raise ContainerError(
             "the root signature does not fit the shader: " + "; ".join(problems),
-            remedy="add the registers to the root signature, or change the shader's",
+            remedy="add what is missing to the root signature, or change the shader",
         )
     container["RTS0"] = root_signature
 
@@ -71,8 +71,9 @@ def root_signature_part(source: bytes | Container) -> bytes:
 
 def root_signature_problems(container: Container, root_signature: bytes) -> list[str]:
     """Say in HLSL's terms what the RTS0 part `root_signature` lacks for the shader in `container`."""
-    problems = []
-    for resource, reason in unmet(rts0.decode(root_signature), decode_part(container, "PSV0")):
+    root = rts0.decode(root_signature)
+    problems = list(forbidden_heaps(root, decode_part(container, "SFI0") if "SFI0" in container else ()))
+    for resource, reason in unmet(root, decode_part(container, "PSV0")):
         if resource:
             count = None if resource.upper_bound == NULL else resource.upper_bound - resource.lower_bound + 1
             registers = register_text(resource.register_class, resource.space, resource.lower_bound, count)

@@ -12,6 +12,8 @@ from dxbuild.errors import ContainerError
 MAGIC = b"DXBC"
 _OTHER_KINDS = {b"\x03\x02\x23\x07": "it is SPIR-V", b"Micr": "it is a PDB"}
 NO_DIGEST = bytes(16)
+# What DXC writes in place of a digest for a preview shader model. The runtime needs it, whatever the bytes.
+PREVIEW_BYPASS = b"\2" * 16
 HEADER = struct.Struct("<4s16sHHII")
 PART_HEADER = struct.Struct("<4sI")
 MAX_PARTS = 4096
@@ -34,6 +36,14 @@ class Header(NamedTuple):
     count_of_parts: int
 
 
+class _Parsed(NamedTuple):
+    """A container as it was read, which is written back unchanged while its parts are."""
+
+    parts: list[Part]
+    offsets: list[int]
+    data: bytes
+
+
 def read_header(data: bytes) -> Header:
     """Return the header, having checked that `data` holds as many bytes as it claims."""
     if data[:4] != MAGIC:
@@ -50,6 +60,15 @@ def read_header(data: bytes) -> Header:
     return header
 
 
+def is_preview(data: bytes) -> bool:
+    """Whether `data` is a container with the marker of a preview shader model."""
+    return data[:20] == MAGIC + PREVIEW_BYPASS
+
+
+def with_digest(data: bytes, digest: bytes) -> bytes:
+    return MAGIC + digest + data[len(MAGIC) + len(NO_DIGEST) :]
+
+
 def damaged(message: str) -> ContainerError:
     return ContainerError(message, remedy="the file is truncated or corrupt: build or copy it again")
 
@@ -64,7 +83,7 @@ class Container(MutableMapping[str, bytes]):
     def __init__(self, parts: Iterable[tuple[str, bytes]] = (), version: tuple[int, int] = (1, 0)) -> None:
         self._parts = [_part(name, data) for name, data in parts]
         self._version = version
-        self._parsed: tuple[list[Part], list[int], bytes] | None = None
+        self._parsed: _Parsed | None = None
 
     @classmethod
     def parse(cls, data: bytes) -> Self:
@@ -84,7 +103,7 @@ class Container(MutableMapping[str, bytes]):
             if end > header.size:
                 raise damaged(f"part {name!a} at offset {offset:#x} claims {size} bytes, past the file's end")
             container._parts.append(Part(name, data[end - size : end]))
-        container._parsed = container._parts.copy(), offsets, data
+        container._parsed = _Parsed(container._parts.copy(), offsets, data)
         return container
 
     @property
@@ -98,8 +117,8 @@ class Container(MutableMapping[str, bytes]):
     @property
     def offsets(self) -> list[int]:
         """Where the header of each of `parts` is in `to_bytes()`."""
-        if self._parsed and self._parsed[0] == self._parts:
-            return self._parsed[1].copy()
+        if self._parsed and self._parsed.parts == self._parts:
+            return self._parsed.offsets.copy()
         offsets, end = [], HEADER.size + 4 * len(self._parts)
         for part in self._parts:
             offsets.append(end)
@@ -117,10 +136,16 @@ class Container(MutableMapping[str, bytes]):
         return [*gaps, data[end:size], data[size:]]
 
     def to_bytes(self) -> bytes:
-        """Return the parsed bytes if no part has changed, or else an unsigned container."""
-        if self._parsed and self._parsed[0] == self._parts:
-            return self._parsed[2]
-        return join(self._parts, self._version)
+        """Return the parsed bytes if no part has changed, or else an unsigned container.
+
+        A preview shader keeps its marker.
+        """
+        if self._parsed and self._parsed.parts == self._parts:
+            return self._parsed.data
+        joined = join(self._parts, self._version)
+        if self._parsed and is_preview(self._parsed.data):
+            return with_digest(joined, PREVIEW_BYPASS)
+        return joined
 
     def copy(self) -> Self:
         copied = type(self)(self._parts, self._version)

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from dxbuild.container import DigestState, compute_digest, digest_state, md5, sign
-from dxbuild.container.digest import with_digest
+from dxbuild.container.envelope import with_digest
 from tests.container.samples import SAMPLES, sample
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from dxbuild.container import Container, edit, sign
+from dxbuild.container.envelope import PREVIEW_BYPASS, with_digest
 from dxbuild.errors import ContainerError
 from tests.container.samples import SAMPLES, compiled, root_signature, sample
 
@@ -91,3 +92,36 @@ def test_what_cannot_be_attached():
     for source in (SAMPLES["ps_basic"], b'#define ROOT "CBV(b0)"'):
         with pytest.raises(ContainerError, match="no compiled root signature"):
             edit.attach_root_signature(sample("ps_basic"), source)
+
+
+@pytest.mark.parametrize(
+    ("flags", "missing"),
+    [
+        ("0", ["CBV_SRV_UAV_HEAP_DIRECTLY_INDEXED", "SAMPLER_HEAP_DIRECTLY_INDEXED"]),
+        ("CBV_SRV_UAV_HEAP_DIRECTLY_INDEXED", ["SAMPLER_HEAP_DIRECTLY_INDEXED"]),
+        ("CBV_SRV_UAV_HEAP_DIRECTLY_INDEXED | SAMPLER_HEAP_DIRECTLY_INDEXED", []),
+    ],
+)
+def test_a_root_signature_must_allow_the_heaps_that_the_shader_indexes(dxc, flags, missing):
+    source = """float4 main() : SV_Target {
+        Texture2D image = ResourceDescriptorHeap[3]; SamplerState how = SamplerDescriptorHeap[1];
+        return image.Sample(how, 0);
+    }"""
+    container = Container.parse(compiled(dxc, source, "ps_6_6"))
+    root = edit.root_signature_part(root_signature(dxc, f"RootFlags({flags})"))
+    problems = edit.root_signature_problems(container, root)
+    assert [problem.partition("RootFlags(")[2].rstrip(")") for problem in problems] == missing
+    if missing:
+        with pytest.raises(ContainerError, match=missing[0]):
+            edit.attach_root_signature(container, root)
+
+
+def test_a_preview_shader_keeps_its_marker_through_edits_and_signing():
+    preview = with_digest(SAMPLES["ps_rootsig"], PREVIEW_BYPASS)
+    container = Container.parse(preview).copy()
+    edit.strip(container, ["reflection", "root-signature"])
+    expected = with_digest(SAMPLES["ps_stripped"], PREVIEW_BYPASS)
+    assert container.to_bytes() == sign(container.to_bytes()) == expected
+    made_anew = Container(container.parts).to_bytes()
+    assert sign(made_anew, like=preview) == expected
+    assert sign(made_anew, like=SAMPLES["ps_rootsig"]) == SAMPLES["ps_stripped"]

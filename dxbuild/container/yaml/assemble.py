@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Annotated, Any, NamedTuple
 
-from dxbuild.container.digest import DigestState, digest_state, with_digest
+from dxbuild.container.digest import DigestState, digest_state
 from dxbuild.container.edit import bitcode_hash
-from dxbuild.container.envelope import MAX_PARTS, NO_DIGEST, Container, join
+from dxbuild.container.envelope import MAX_PARTS, NO_DIGEST, Container, join, with_digest
 from dxbuild.container.parts import shader_hash
 from dxbuild.container.parts.fields import U16, U32, Bytes, Codec, Int, Many, Scope, expect
 from dxbuild.container.parts.layout import Nested, Record

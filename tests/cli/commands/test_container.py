@@ -4,7 +4,7 @@ import pytest
 
 from dxbuild.cli import main
 from dxbuild.container import Container, DigestState, digest_state, sign
-from dxbuild.container.digest import with_digest
+from dxbuild.container.envelope import with_digest
 from tests.container.samples import SAMPLES, compiled, patched, sample
 
 SOURCE = "float4 tint; float4 main() : SV_Target { return tint * 2.5; }"

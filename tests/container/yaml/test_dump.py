@@ -3,9 +3,8 @@
 import pytest
 
 from dxbuild.container import Container, DigestState, digest_state, sign
-from dxbuild.container.digest import with_digest
 from dxbuild.container.edit import bitcode_hash, shader_hash
-from dxbuild.container.envelope import join
+from dxbuild.container.envelope import join, with_digest
 from dxbuild.container.typed import decode_part, encode_part
 from dxbuild.container.yaml.assemble import assemble
 from dxbuild.container.yaml.dump import dump
