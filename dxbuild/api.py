@@ -38,7 +38,7 @@ def build(
         fail_fast=fail_fast,
     )
     with Session(options) as session:
-        report = session.build(load(options, *find_manifest(options.directory)))
-    if session.interrupted:
+        result = session.build(load(options, *find_manifest(options.directory)), options.targets)
+    if result.interrupted:
         raise KeyboardInterrupt
-    return report
+    return result.report

@@ -68,16 +68,11 @@ class Project:
     def attempt(self, *targets, **options):
         """Build in this process. A wrong manifest or toolchain raises."""
         settings = Options(targets=targets, **options)
-        with Session(settings) as session:
-            own = session.pool
-            if self.pool and not options.keys() & {"timeout", "jobs", "dxc", "cluster"}:
-                session.pool = self.pool
-            try:
-                report = session.build(load(settings, *find_manifest(str(self.root))))
-            finally:
-                session.pool = own if session.pool is self.pool else session.pool
-        steps = session.run.workspace.plan.steps
-        return Built(report, {steps[name].label for name in session.run.ran})
+        needs_own_pool = options.keys() & {"timeout", "jobs", "dxc", "cluster"}
+        with Session(settings, pool=None if needs_own_pool else self.pool) as session:
+            result = session.build(load(settings, *find_manifest(str(self.root))), targets)
+        steps = result.workspace.plan.steps
+        return Built(result.report, {steps[name].label for name in result.ran})
 
     def build(self, *targets, **options):
         built = self.attempt(*targets, **options)

@@ -1,115 +1,187 @@
-"""One build: bring the steps that are not fresh up to date, then the files of the whole build."""
+"""One build: bring the steps that are not fresh up to date, then the files of the whole build.
 
-from collections.abc import Callable, Sequence
+A build stays open while it runs. Its listener may ask for more steps with `want`, and tell it of a save with
+`outdate`. Long passes over the project are chores, done a piece at a time, so that neither has to wait.
+"""
+
+import time
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 
 from dxbuild.diagnostics import Diagnostic
 from dxbuild.engine.freshness.readers import Readers
-from dxbuild.engine.schedule import run_steps
+from dxbuild.engine.schedule import Scheduler
+from dxbuild.engine.state.records import Record
 from dxbuild.engine.steps.context import Context
 from dxbuild.engine.steps.make import make, produce
 from dxbuild.engine.steps.outcome import StepFailed
+from dxbuild.engine.steps.repeats import Skipped, without_noise
 from dxbuild.errors import DxbuildError
-from dxbuild.futures import Task
+from dxbuild.files.inputs import Inputs
+from dxbuild.futures import TIER, Task
 from dxbuild.graph.plan import Step
 
 _UNKNOWN_SECONDS = 0.05
+_PIECE = 512  # the steps that a chore looks at in one go
+_CHORES_WAIT_SECONDS = 1.0  # at most, for what a game wants
 
 
 class Stop(Exception):
     """Ends a build early; what has finished is kept."""
 
 
+class Listener:
+    """Hears how a build goes. Any method may raise `Stop`."""
+
+    def waiting(self, folder: str) -> None:
+        """Another build has the output folder."""
+
+    def progress(self, build: "Build") -> None:
+        """Called many times a second. It may call `want` and `outdate`."""
+
+    def demand(self, build: "Build") -> None:
+        """Steps have lost their verdicts, or have none yet. This is the moment to `want` some first."""
+
+    def finished(self, build: "Build", step: Step) -> None:
+        """A step that ran or was wanted has ended: it is in `good`, in `failures`, or was skipped."""
+
+
 class Build:
     """Judges each step that is asked for, and runs those that are out of date. It holds the verdicts."""
 
-    def __init__(self, context: Context, readers: Readers, tick: Callable[["Build"], None]) -> None:
-        """`tick` is called many times a second, and may raise Stop."""
+    def __init__(
+        self, context: Context, readers: Readers, listener: Listener, earlier: "Build | None"
+    ) -> None:
+        """It takes over the verdicts of an `earlier` build of the same workspace."""
         self.context = context
         self.workspace, self.records, self.publisher = context.workspace, context.records, context.publisher
         self.ran = context.ran
-        self.good: set[str] = set()
-        self.failures: dict[str, StepFailed] = {}  # by the name of a step
+        self.good: set[str] = earlier.good if earlier else set()
+        self.failures: dict[str, StepFailed] = earlier.failures if earlier else {}  # by the name of a step
+        self.wanted: dict[str, Step] = {}  # by the listener
         self.held_back: list[Diagnostic] = []  # a warning for each plugin that could not collect
-        self.total = 0  # of the steps that were not known to be fresh
         self.done = 0
+        self.is_on_demand = False  # it makes only what is wanted
+        self.is_open = True  # it still takes work
         self.stopped = False
+        self.interrupted = False  # it was stopped by Ctrl-C
         self.unsteady = False  # a step saw other bytes than this build did: a file was saved meanwhile
-        self._judge, self._readers, self._tick = context.judge, readers, tick
+        self._judge, self._readers, self._listener = context.judge, readers, listener
+        self._follows = earlier is not None
+        self._remakes_fresh = context.cache.uploads or context.options.verify
+        self._scheduler = Scheduler(self._work, 512 + 16 * context.executor.size)
+        self._chores: deque[Iterator[None]] = deque()
+        self._chores_wait_until = 0.0
+        self._needed: Sequence[Step] = ()
+        self._saves = 0
+        self._unsettled = False  # verdicts were lost since the last pass began
+        context.repeats.spared = self.wanted
 
-    def run(self, needed: Sequence[Step], earlier: "Build | None", changed: set[str]) -> None:
-        """Bring `needed` up to date. After an `earlier` build, the readers of `changed` names go first."""
-        plan, judge = self.workspace.plan, self._judge
-        stale = judge.inputs.forget(changed)
-        self._prepare()
-        if earlier:
-            self._resume(earlier)
-            failed = {
-                name for name, own in earlier.failures.items() if any(r.name in changed for r in own.inputs)
-            }
-            self._update(plan.with_users(self._readers.steps_on(stale) | failed, needed))
-            self._update(plan.with_users(self._in_doubt(needed), needed))
-        else:
-            self._update(needed)
-        # A PDB that several steps share may have passed to another of them.
-        owners = {users[0] for users in self.records.pdb_users.values()} & self.good
-        if orphaned := {name for name in owners if judge.altered_outputs(self.records.by_name[name])}:
-            self._update([step for step in needed if step.name in orphaned])
-        self._collect(needed)
+    @property
+    def total(self) -> int:
+        """How many steps were not known to be fresh."""
+        return self.done + len(self._scheduler)
+
+    def run(self, needed: Sequence[Step] | None, changed: set[str]) -> None:
+        """Bring `needed` up to date; with None, only what is wanted. `changed` is as for `outdate`."""
+        self._needed, self.is_on_demand = needed or (), needed is None
+        try:
+            self._begin(changed)
+            if needed is not None:
+                self._build_all(needed)
+        finally:
+            self.is_open = False
+            self._scheduler.close()
         # A pack or a lookup that stays as it was may refer to any old file.
-        if all(step.name in self.good for step in self.workspace.collect_steps):
+        if needed is not None and all(step.name in self.good for step in self.workspace.collect_steps):
             self.publisher.sweep()
 
-    def _prepare(self) -> None:
-        """Forget what has left the project, and write generated sources."""
-        self.context.outputs.remove_leftovers()
-        self.publisher.drop_all_but(step.name for step in self.workspace.collect_steps)
+    def want(self, step: Step, urgency: float) -> None:
+        """Have `step` and its needs built with at least `urgency`. The listener hears when each has ended."""
+        self.wanted[step.name] = step
+        for need in step.needs:
+            self.want(need.step, urgency)
+        if step.name in self.good and self._has_lost_output(step):
+            self._take_back([step.name])
+        if self._is_settled(step):
+            self._listener.finished(self, step)
+        else:
+            self.failures.pop(step.name, None)
+            self._scheduler.add(step, urgency)
+            self._chores_wait_until = time.monotonic() + _CHORES_WAIT_SECONDS
+
+    def outdate(self, changed: set[str]) -> None:
+        """Take back the verdicts and the work that rest on the files `changed`, and do those steps first."""
+        self._saves += 1
+        stale = self._judge.inputs.forget(changed)
+        recorded = self._readers.steps_on(stale) if stale else set()
+        failed = {name for name, failure in self.failures.items() if _reads(failure.inputs, changed)}
+        under_way = {name for name, inputs in self.context.reading.items() if _reads(inputs, changed)}
+        retried = {name for name, failure in self.failures.items() if not self._would_recur(failure)}
+        reached = failed | under_way | self._saved_among(recorded, stale, changed)
+        self._take_back((recorded & self.good) | failed | under_way | retried)
+        self._count_errors_anew()
+        if self._needed:
+            self._chores.appendleft(self._schedule_reached(reached, changed, self._saves))
+
+    def is_up_to_date(self, step: Step) -> bool:
+        """Say whether `step` needs no work. It runs nothing, so it may be asked after the build has ended."""
+        if not all(self.is_up_to_date(need.step) for need in step.needs):
+            return False
+        if step.name in self.good:
+            return not self._has_lost_output(step)
+        if step.name in self._scheduler or step.name in self.failures or not self._judge.is_fresh(step):
+            return False
+        self._keep(step)
+        return True
+
+    def wake(self) -> None:
+        """Have the listener's `progress` called at once. Any thread may call this."""
+        self._scheduler.wake()
+
+    # The passes of a build.
+
+    def _begin(self, changed: set[str]) -> None:
+        """Forget what has left the project, write generated sources, and do what is most urgent."""
+        if not self._follows:
+            self.context.outputs.remove_leftovers()
+            self.publisher.drop_all_but(step.name for step in self.workspace.collect_steps)
         # A header that is no longer generated must be gone before a compile can find it.
         if removed := self.publisher.publish_generated():
-            self._judge.inputs.forget(self.workspace.files.refresh(removed))
+            changed = changed | self.workspace.files.refresh(removed)
+        if self._follows or changed:
+            self.outdate(changed)
+        else:
+            self._listener.demand(self)
+        if self._follows or self.is_on_demand:
+            self._settle()
 
-    def _resume(self, earlier: "Build") -> None:
-        """Take over what the build before found, also the errors that DXC would only give again."""
-        self.good = earlier.good & self.workspace.plan.steps.keys()
-        self.failures = {
-            name: failure
-            for name, failure in earlier.failures.items()
-            if failure.repeats and self._judge.inputs.now(failure.inputs) == failure.inputs
-        }
+    def _build_all(self, needed: Sequence[Step]) -> None:
+        if self._follows:
+            self._settle(self._find_lost_outputs(needed))
+        self._unsettled = True
+        while self._unsettled:
+            self._unsettled = False
+            self._settle(self._schedule(needed))
+            # A PDB that several steps share may have passed to another of them.
+            owners = {users[0] for users in self.records.pdb_users.values()} & self.good
+            if orphaned := [
+                name for name in owners if self._judge.altered_outputs(self.records.by_name[name])
+            ]:
+                self._forget(orphaned)
+                self._settle(self._schedule(needed))
+            if not self._unsettled:
+                self._collect()
 
-    def _in_doubt(self, steps: Sequence[Step]) -> set[str]:
-        """Return the steps with no verdict in this build, and those that have lost an output."""
-        return {
-            step.name
-            for step in steps
-            if step.name not in self.failures
-            and (step.name not in self.good or self._judge.altered_outputs(self.records.by_name[step.name]))
-        }
-
-    def _update(self, steps: Sequence[Step]) -> None:
-        """Bring `steps` up to date. What they need is among them, before them, or already `good`."""
-        uploads = self.context.cache.uploads
-        pending = []
-        for step in steps:
-            self.good.discard(step.name)
-            self.failures.pop(step.name, None)
-            if uploads or (step.needs and self._waits(step)) or not self._judge.is_fresh(step):
-                pending.append(step)
-            else:
-                self._keep(step)
-        self.total += len(pending)
-        self.context.links_ahead = any(step.kind == "link" for step in pending)
-        lengths = self.workspace.plan.chain_lengths(pending, self._cost)
-        window = 512 + 16 * self.context.executor.size
-        run_steps(pending, self._work, lengths, window, lambda: self._tick(self))
-
-    def _collect(self, needed: Sequence[Step]) -> None:
+    def _collect(self) -> None:
         """Run each collect step whose shaders are all up to date. The others' files stay as they are."""
         collect_steps = self.workspace.collect_steps
         if not collect_steps:
             return
-        asked = {step.name for step in needed}
-        self._judge_the_rest(asked)
-        ready = []
+        self._forget(())
+        self._judge_the_rest()
+        self.held_back, ready = [], []
         for step in collect_steps:
             shaders = step.needed("shader")
             behind = [shader for shader in shaders if shader.name not in self.good]
@@ -117,20 +189,100 @@ class Build:
                 continue
             if not behind:
                 ready.append(step)
-            elif not self.failures and any(shader.name in asked for shader in shaders):
+            elif not self.failures and any(shader.name in self._needed_names for shader in shaders):
                 self.held_back.append(_held_back(step, behind))
-        self._update(ready)
+        self._settle(self._schedule(ready))
 
-    def _judge_the_rest(self, asked: set[str]) -> None:
+    def _judge_the_rest(self) -> None:
         """After a build of some targets, find which of the other steps are up to date all the same."""
-        for name, step in self.workspace.plan.steps.items():
-            if name not in asked:
+        steps = self.workspace.plan.steps
+        if len(self._needed) == len(steps):
+            return
+        for name, step in steps.items():
+            if name not in self._needed_names:
                 self.good.discard(name)
                 if not self._waits(step) and self._judge.is_fresh(step):
                     self._keep(step)
 
+    def _settle(self, chore: Iterator[None] | None = None) -> None:
+        """Work until no chore and no step is left."""
+        chores, scheduler = self._chores, self._scheduler
+        if chore:
+            chores.append(chore)
+        while chores or scheduler:
+            may_do_chores = not scheduler.has_urgent or time.monotonic() > self._chores_wait_until
+            if chores and may_do_chores:
+                current = chores[0]
+                if next(current, "ended") == "ended":
+                    chores.remove(current)
+            scheduler.turn(wait=not (chores and may_do_chores))
+            self._listener.progress(self)
+
+    # Chores. Each yields wherever other work may come between.
+
+    def _schedule(self, steps: Sequence[Step], tier: int = 0) -> Iterator[None]:
+        """Judge those of `steps` that have no verdict, and schedule those that are not fresh."""
+        good, failures, scheduler, is_fresh = self.good, self.failures, self._scheduler, self._judge.is_fresh
+        plan, pending = self.workspace.plan, []
+        for start in range(0, len(steps), _PIECE):
+            for step in steps[start : start + _PIECE]:
+                if step.name in good or step.name in failures:
+                    continue
+                if self._remakes_fresh or (step.needs and self._waits(step)):
+                    pending.append(step)
+                elif is_fresh(step) and step.name not in scheduler:
+                    self._keep(step)
+                else:
+                    pending.append(step)
+            is_last = start + _PIECE >= len(steps)
+            # Where steps need each other, their order is known only once all are judged.
+            if is_last or not plan.used:
+                self.context.links_ahead |= any(step.kind == "link" for step in pending)
+                lengths = plan.chain_lengths(pending, self._cost)
+                for step in pending:
+                    if step.name not in good and step.name not in failures:
+                        scheduler.add(step, lengths[step.name] + tier * TIER)
+                pending = []
+            if not is_last:
+                yield
+
+    def _schedule_reached(self, reached: set[str], changed: set[str], save: int) -> Iterator[None]:
+        """Schedule what a save reaches, above all older work. Steps whose own source was saved go first."""
+        plan = self.workspace.plan
+        own = {step.name for step in self._needed if step.target.source in changed}
+        for names, tier in ((own, 2 * save + 1), (reached, 2 * save)):
+            if names:
+                steps = plan.with_users(names, self._needed)
+                if plan.used:
+                    steps = plan.with_needs(steps)
+                yield from self._schedule(steps, tier)
+
+    def _find_lost_outputs(self, steps: Sequence[Step]) -> Iterator[None]:
+        for start in range(0, len(steps), _PIECE):
+            good = (step for step in steps[start : start + _PIECE] if step.name in self.good)
+            if lost := [step.name for step in good if self._has_lost_output(step)]:
+                self._take_back(lost)
+            yield
+
+    # Verdicts.
+
+    @cached_property
+    def _needed_names(self) -> set[str]:
+        return {step.name for step in self._needed}
+
     def _waits(self, step: Step) -> bool:
         return any(need.step.name not in self.good for need in step.needs)
+
+    def _has_lost_output(self, step: Step) -> bool:
+        return bool(self._judge.altered_outputs(self.records.by_name[step.name]))
+
+    def _is_settled(self, step: Step) -> bool:
+        if failure := self.failures.get(step.name):
+            return failure.repeats
+        return step.name in self.good or self.is_up_to_date(step)
+
+    def _would_recur(self, failure: StepFailed) -> bool:
+        return failure.repeats and self._judge.inputs.now(failure.inputs) == failure.inputs
 
     def _keep(self, step: Step) -> None:
         self.good.add(step.name)
@@ -138,34 +290,104 @@ class Build:
         if len(record.outputs) > 1 or not record.product:
             self.publisher.keep(record)
 
+    def _saved_among(self, names: set[str], input_sets: set[bytes], changed: set[str]) -> set[str]:
+        """Return those of the recorded steps `names` that read a file in `changed`."""
+        saved = {id for id in input_sets if _reads(self.records.input_sets.get(id, ()), changed)}
+        records = map(self.records.by_name.__getitem__, names)
+        return {each.name for each in records if each.inputs in saved or each.plugin_inputs in saved}
+
+    def _take_back(self, names: Collection[str]) -> None:
+        """Forget the verdicts of `names` while the build runs, and see that they are reached again."""
+        self._forget(names)
+        self._unsettled = True
+        self._listener.demand(self)
+
+    def _forget(self, names: Collection[str]) -> None:
+        """Forget the verdicts of `names`, of their users and of collect steps, and cancel their work."""
+        plan, forgotten = self.workspace.plan, set(names)
+        if plan.used and forgotten:
+            forgotten.update(step.name for step in plan.with_users(forgotten, list(plan.steps.values())))
+        if not self.is_on_demand:
+            forgotten.update(step.name for step in self.workspace.collect_steps)
+        self.good -= forgotten
+        self.publisher.release(forgotten)
+        for name in forgotten & self.failures.keys():
+            del self.failures[name]
+        self._cancel(forgotten if self._scheduler else ())
+
+    def _cancel(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._scheduler.cancel(name)
+
+    def _count_errors_anew(self) -> None:
+        self.context.repeats.reset()
+        for name, failure in self.failures.items():
+            if step := self.workspace.plan.steps.get(name):
+                self.context.repeats.note(step, failure, self.good)
+
+    # One step.
+
     def _cost(self, step: Step) -> float:
         record = self.records.by_name.get(step.name)
         return record.seconds if record else _UNKNOWN_SECONDS
 
     def _work(self, step: Step, urgency: float) -> Task[None]:
+        failure = None
         try:
-            if not self._waits(step):
+            if not (step.needs and self._waits(step)):
                 yield from self._bring_up_to_date(step, urgency)
                 self._keep(step)
+        except Skipped:
+            pass
         except (StepFailed, DxbuildError) as error:
-            failure = self.failures[step.name] = StepFailed.of(error)
-            self.unsteady |= self._judge.inputs.now(failure.inputs) != failure.inputs
-            if self.context.options.fail_fast:
-                raise Stop from None
+            failure = self._fail(step, StepFailed.of(error))
         finally:
-            self.done += 1
+            self.context.reading.pop(step.name, None)
+        self.done += 1
+        self._listener.finished(self, step)
+        if failure and self.context.options.fail_fast:
+            raise Stop
 
     def _bring_up_to_date(self, step: Step, urgency: float) -> Task[None]:
-        uploads = self.context.cache.uploads
-        # A step that waited for its needs, or that is here to be uploaded, has not been judged yet.
-        if (step.needs or uploads) and self._judge.is_fresh(step):
-            if uploads and step.kind != "collect":
-                yield from produce(step, self.context, urgency)  # which offers it to the shared cache
+        # A step that waited for its needs, or that is here to be uploaded or verified, has not been judged.
+        verifies = self.context.options.verify and step.kind == "compile"
+        if (step.needs or self._remakes_fresh) and not verifies and self._judge.is_fresh(step):
+            if self.context.cache.uploads and step.kind != "collect":
+                yield from produce(step, self.context, urgency)
             return
-        yield from make(step, self.context, urgency)
-        record = self.records.by_name[step.name]
-        for id in (record.inputs, record.plugin_inputs):
-            self.unsteady |= not self._judge.inputs.holds(id, self.records.input_sets[id])
+        while True:
+            saves = self._saves
+            yield from make(step, self.context, urgency)
+            if self._inputs_hold(self.records.by_name[step.name]):
+                return
+            if saves == self._saves:
+                self.unsteady = True
+                return
+            # The save came before the step's inputs were known, so it was not cancelled.
+            self.publisher.release({step.name})
+
+    def _inputs_hold(self, record: Record) -> bool:
+        """Both sets are checked, since `outdate` knows only of sets that were."""
+        holds, sets = self._judge.inputs.holds, self.records.input_sets
+        own = holds(record.inputs, sets[record.inputs])
+        return holds(record.plugin_inputs, sets[record.plugin_inputs]) and own
+
+    def _fail(self, step: Step, failure: StepFailed) -> StepFailed:
+        failure = self.failures[step.name] = without_noise(failure, self.workspace.files)
+        self.unsteady |= self._judge.inputs.now(failure.inputs) != failure.inputs
+        repeats, reading = self.context.repeats, self.context.reading
+        if repeats.note(step, failure, self.good):
+            others = [other for other in self._scheduler.under_way.values() if other is not step]
+            doomed = [other.name for other in others if repeats.expects_error(other, reading.get(other.name))]
+            self._cancel(doomed)
+            self.done += len(doomed)
+        # An exception would keep alive all that its frames refer to.
+        failure.__context__ = None
+        return failure.with_traceback(None)
+
+
+def _reads(inputs: Inputs, names: set[str]) -> bool:
+    return any(read.name in names for read in inputs)
 
 
 def _held_back(step: Step, behind: Sequence[Step]) -> Diagnostic:

@@ -10,22 +10,38 @@ from dxbuild.files.tracked import TrackedFiles
 from dxbuild.graph.plan import Step
 from dxbuild.report import Counts, Message, Output, Report
 
+_Found = tuple[Step | None, Diagnostic]
+
 
 def summarise(
-    run: Build, asked: Sequence[Step], needed: Sequence[Step], warnings: Sequence[Diagnostic]
+    build: Build,
+    asked: Sequence[Step],
+    needed: Sequence[Step],
+    warnings: Sequence[Diagnostic],
+    *,
+    lists_unchanged: bool = True,
 ) -> Report:
-    workspace, publisher, good = run.workspace, run.publisher, run.good
+    """Without `lists_unchanged`, the report's outputs are only those that the build replaced."""
+    workspace, publisher, good = build.workspace, build.publisher, build.good
     steps, folder = workspace.plan.steps, workspace.project.folder
-    linked = sum(steps[name].target.kind == "link" for name in run.ran)
-    succeeded = [step.name for step in needed if step.name in good]
+    names = [step.name for step in needed]
+    # Collect steps, and in a server what games asked for, come on top of what was needed.
+    others = [] if build.is_on_demand else sorted(step.name for step in workspace.collect_steps)
+    others += sorted(build.wanted.keys() - names) if build.wanted else []
+    succeeded = good.intersection(names)
+    failed = build.failures.keys() & names if build.failures else set()
+    linked = sum(steps[name].target.kind == "link" for name in build.ran)
     counts = Counts(
-        compiled=len(run.ran) - linked,
+        compiled=len(build.ran) - linked,
         linked=linked,
-        cached=len(succeeded) - len(run.ran.keys() & good),
-        failed=len(run.failures),
-        skipped=len(needed) - len(succeeded) - len(run.failures.keys() & steps.keys()),
+        cached=len(succeeded) - len(succeeded.intersection(build.ran)),
+        failed=len(failed) + len(build.failures.keys() & others),
+        skipped=len(names) - len(succeeded) - len(failed),
     )
-    prefix, changed, records = workspace.shown(folder), publisher.changed, run.records.by_name
+    prefix, changed, records = workspace.shown(folder), publisher.changed, build.records.by_name
+    if not lists_unchanged:
+        replaced = {name.removeprefix(folder) for name in changed}
+        asked = [step for step in asked if step.name in replaced] if replaced else []
     outputs = [
         Output(
             step.target.name,
@@ -41,9 +57,15 @@ def summarise(
     listed = {output.path for output in outputs if output.changed}
     written = [path for path in map(workspace.shown, changed) if path not in listed]
     removed = [workspace.shown(name) for name in publisher.removed if name not in changed]
-    found = [*((None, warning) for warning in (*warnings, *run.held_back)), *_diagnostics(run, needed)]
-    ok = not (counts.failed or counts.skipped or run.stopped)
+    found: list[_Found] = [(None, warning) for warning in (*warnings, *build.held_back)]
+    found += _diagnostics(build, names + others)
+    ok = not (counts.failed or counts.skipped or build.stopped)
     return Report(ok, counts, outputs, _grouped(found, workspace.files), written, removed)
+
+
+def messages_of(build: Build, step: Step) -> list[Message]:
+    """Return the warnings and errors of one step that has ended."""
+    return _grouped(_diagnostics(build, [step.name], with_hints=False), build.workspace.files)
 
 
 def merged(superseded: Report | None, report: Report) -> Report:
@@ -59,26 +81,29 @@ def merged(superseded: Report | None, report: Report) -> Report:
     return report
 
 
-def _diagnostics(run: Build, needed: Sequence[Step]) -> Iterator[tuple[Step | None, Diagnostic]]:
-    records, steps = run.records.by_name, run.workspace.plan.steps
-    others = sorted((run.good | run.failures.keys()) - steps.keys())
-    for name in [*(step.name for step in needed), *others]:
-        if name in run.good:
-            for found in records[name].diagnostics + records[name].plugin_diagnostics:
-                yield steps.get(name), found
-        elif failure := run.failures.get(name):
+def _diagnostics(build: Build, names: Sequence[str], *, with_hints: bool = True) -> Iterator[_Found]:
+    records, steps, good = build.records.by_name, build.workspace.plan.steps, build.good
+    unresolved = []
+    for name in names:
+        if name in good:
+            record = records[name]
+            if record.diagnostics or record.plugin_diagnostics:
+                yield from (
+                    (steps.get(name), found) for found in record.diagnostics + record.plugin_diagnostics
+                )
+        elif failure := build.failures.get(name):
             yield from ((steps.get(name), found) for found in failure.diagnostics)
-    if unresolved := [
-        step for step in needed if step.name in run.failures and run.failures[step.name].undefined
-    ]:
+            if failure.undefined:
+                unresolved.append((steps[name], failure.undefined))
+    if unresolved and with_hints:
         from dxbuild.engine.steps.definers import Definers
 
-        definers = Definers(run.workspace, run.records)
-        for step in unresolved:
-            yield from ((step, hint) for hint in definers.hints(step, run.failures[step.name].undefined))
+        definers = Definers(build.workspace, build.records)
+        for step, undefined in unresolved:
+            yield from ((step, hint) for hint in definers.hints(step, undefined))
 
 
-def _grouped(found: Iterable[tuple[Step | None, Diagnostic]], files: TrackedFiles) -> list[Message]:
+def _grouped(found: Iterable[_Found], files: TrackedFiles) -> list[Message]:
     """Warnings come first, so that errors are the last thing on the screen."""
     messages: dict[Diagnostic, tuple[Message, set[str]]] = {}
     shown: dict[Diagnostic, Diagnostic] = {}

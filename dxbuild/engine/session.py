@@ -1,16 +1,19 @@
-"""Builds of one project, one after another, with the workers, the cache and the state kept warm between."""
+"""Builds of one project, one after another, with the workers, the cache and the records kept warm between."""
 
 import itertools
 import os
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from typing import Self
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from typing import Any, NamedTuple, Self
+
+from msgspec.structs import replace
 
 from dxbuild.cache.results import Cache
 from dxbuild.cache.sqlite import LocalStore
 from dxbuild.diagnostics import Diagnostic
-from dxbuild.engine.build import Build, Stop
+from dxbuild.engine.build import Build, Listener, Stop
+from dxbuild.engine.costs.axes import unused_axis_warnings
 from dxbuild.engine.history import History, claim, recall
 from dxbuild.engine.options import Options
 from dxbuild.engine.reporting import merged, summarise
@@ -20,91 +23,220 @@ from dxbuild.engine.steps.context import Context
 from dxbuild.engine.workspace import Workspace
 from dxbuild.files.atomic import cannot_write
 from dxbuild.files.paths import cache_folder
+from dxbuild.graph.plan import Step
 from dxbuild.report import Report
 from dxbuild.toolchain.choose import Toolchain
 from dxbuild.workers import protocol
-from dxbuild.workers.pool import Executor, Pool
+from dxbuild.workers.pool import Executor, Pool, Span
 
-_SAVE_SECONDS = 0.5
-_BUILDS = itertools.count(1)
+_FLUSH_SECONDS = 0.5
+_READINGS = itertools.count(1)  # a worker forgets the files that it has read when it gets a new one
 _HOOKS_OF_EVERY_BUILD = {"dxbuild_configure", "dxbuild_keep_variant", "dxbuild_build_finished"}
 
 
-class Listener:
-    """Hears how a build goes. Either method may raise `Stop`."""
+class BuildResult:
+    """A build that has ended: its report for people, and its verdicts and records for other commands."""
 
-    def waiting(self, folder: str) -> None:
-        """Another build has the output folder."""
+    def __init__(
+        self, report: Report, build: Build, history: History, spans: Sequence[Span], is_troubled: bool
+    ) -> None:
+        self.report, self.spans = report, spans
+        self.workspace, self.records = build.workspace, build.records
+        self.good, self.failures, self.ran = build.good, build.failures, build.ran  # by the name of a step
+        self.held_back, self.unsteady, self.interrupted = build.held_back, build.unsteady, build.interrupted
+        self._history, self._is_troubled = history, is_troubled
 
-    def progress(self, run: Build) -> None:
-        """Called many times a second."""
+    def __getattr__(self, name: str) -> Any:
+        return self if name == "run" else getattr(self.report, name)
+
+    def proof(self) -> dict[str, int] | None:
+        """Return stamps that hold only while another build would do nothing, if there are such stamps."""
+        if not self.report.ok or self.held_back or self._is_troubled:
+            return None
+        if any(plugin.hooks & _HOOKS_OF_EVERY_BUILD for plugin in self.workspace.plugins):
+            return None
+        return self._history.proof(self.good)
 
 
-class Session:
-    def __init__(self, options: Options, listener: Listener | None = None) -> None:
+class _Selection(NamedTuple):
+    workspace: Workspace
+    targets: tuple[str, ...]
+    asked: Sequence[Step]
+    needed: Sequence[Step]
+
+
+class Session(Listener):
+    """What outlives a build: the workers, the local cache, and the history and verdicts of the last one."""
+
+    def __init__(
+        self,
+        options: Options,
+        listener: Listener | None = None,
+        *,
+        pool: Pool | None = None,
+        stays: bool = False,
+        traces: bool = False,
+        lists_unchanged: bool = True,
+    ) -> None:
+        """It may borrow a `pool`. If it `stays` for many builds, it keeps its own workers warm.
+
+        With `traces`, results have spans. Without `lists_unchanged`, reports list only outputs that changed.
+        """
         self.options = options
-        self.listener = listener or Listener()
-        self.pool = self._new_pool()
-        self.store = LocalStore(cache_folder())
-        self.history: History | None = None
-        self.run: Build | None = None  # the latest
-        self.interrupted = False
-        self._executor: Executor = self.pool
+        self._listener = listener or Listener()
+        self._stays, self._traces, self._lists_unchanged = stays, traces, lists_unchanged
+        self._own_pool = self._new_pool()
+        self.pool = pool or self._own_pool
+        self._store = LocalStore(cache_folder())
+        self._history: History | None = None
+        self._build: Build | None = None  # the latest
+        self._selection: _Selection | None = None
+        self._setup = protocol.Setup(None)
         self._compiler: str | None = None
         self._shared: Cache | None = None
         self._troubles: list[Diagnostic] = []  # with the shared cache or the cluster, in the latest build
-        self._saved = 0.0
+        self._flushed = 0.0
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.pool.close()
-        self.store.close()
+        self._own_pool.close()
+        self._store.close()
+
+    @property
+    def run(self) -> Build | None:
+        return self._build
+
+    @property
+    def interrupted(self) -> bool:
+        return self._result.interrupted
+
+    def proof(self) -> dict[str, int] | None:
+        return self._result.proof()
 
     def build(
-        self, workspace: Workspace, changed: set[str] | None = None, superseded: Report | None = None
-    ) -> Report:
-        """Build. With the names that have `changed` since the last build, only their users are judged.
+        self,
+        workspace: Workspace,
+        targets: Sequence[str] | None = (),
+        *,
+        changed: set[str] | None = None,
+        superseded: Report | None = None,
+    ) -> BuildResult:
+        """Build `targets`: all if there are none, and with None only the steps that the listener wants.
 
+        With the names that have `changed` since the last build, only their readers are judged.
         The report covers a `superseded` build's too.
         """
-        asked = workspace.plan.select(self.options.targets)
-        needed = workspace.plan.with_needs(asked)
-        with turn(workspace.out, self.listener.waiting):
-            earlier, history = self.run, self.history
-            if changed is None or not (history and history.is_current(workspace)):
-                earlier, history = None, recall(workspace, self.options.dxc, self.store)
+        selection = None if targets is None else self._select(workspace, tuple(targets))
+        with turn(workspace.out, self._listener.waiting), ExitStack() as endings:
+            earlier, history = None if changed is None else self.last_build(workspace), self._history
+            if not (earlier and history):
+                self._build = self._history = None
+                history = self._history = recall(workspace, self.options.dxc, self._store)
                 claim(workspace)
-            self.history = history
-            with ExitStack() as endings, self._new_run(history, endings) as run:
-                run.run(needed, earlier, changed or set())
+            try:
+                context = self._new_context(history, endings)
+            except BaseException:
+                self._build = None  # its verdicts know nothing of `changed`
+                raise
+            build = self._build = Build(context, history.readers, self, earlier)
+            self._run(build, selection.needed if selection else None, changed or set())
+        report = merged(superseded, self._summarise(build, selection))
+        if build.failures or not build.stopped:
+            workspace.announce(report)
+        is_troubled = bool(self._troubles or self._store.trouble)
+        self._result = BuildResult(report, build, history, self.pool.spans or (), is_troubled)
+        return self._result
+
+    def last_build(self, workspace: Workspace) -> Build | None:
+        """Return the latest build, if it was of `workspace` and no other process has built since."""
+        return self._build if self._history and self._history.is_current(workspace) else None
+
+    def outdate(self, changed: set[str]) -> None:
+        """Tell the running build that files were saved. Call it from the listener's `progress`."""
+        assert self._build
+        self._setup = replace(self._setup, build=next(_READINGS))
+        self.pool.begin(self._setup)
+        self._build.outdate(changed)
+
+    def wake(self) -> None:
+        """Have a running build call the listener's `progress` at once. Any thread may call this."""
+        if build := self._build:
+            build.wake()
+
+    def progress(self, build: Build) -> None:
+        self._listener.progress(build)
+        if time.monotonic() > self._flushed + _FLUSH_SECONDS:
+            self._store.flush()
+            with suppress(OSError):  # reported when the build ends
+                build.records.journal.flush()
+            self._flushed = time.monotonic()
+
+    def demand(self, build: Build) -> None:
+        self._listener.demand(build)
+
+    def finished(self, build: Build, step: Step) -> None:
+        self._listener.finished(build, step)
+
+    def _select(self, workspace: Workspace, targets: tuple[str, ...]) -> _Selection:
+        last = self._selection
+        if last is None or last.workspace is not workspace or last.targets != targets:
+            asked = workspace.plan.select(targets)
+            last = self._selection = _Selection(workspace, targets, asked, workspace.plan.with_needs(asked))
+        return last
+
+    def _run(self, build: Build, needed: Sequence[Step] | None, changed: set[str]) -> None:
+        context, records = build.context, build.records
+        self._flushed = time.monotonic()
+        try:
+            build.run(needed, changed)
+            context.cache.drain(lambda: self._listener.progress(build))
+        except Stop:
+            build.stopped = True
+        except KeyboardInterrupt:
+            build.stopped = build.interrupted = True
+        except BaseException:
+            self._build = None
+            raise
+        finally:
+            context.executor.cancel()
+            self._store.settle()
+            records.learn(build.workspace.files.take_learnt())
+            try:
+                context.outputs.close()
+                records.close()
+            except OSError as error:
+                self._history = None
+                if not build.failures:
+                    raise cannot_write(records.journal.path, error) from None
+
+    def _summarise(self, build: Build, selection: _Selection | None) -> Report:
+        workspace, store = build.workspace, self._store
         warnings = [*workspace.warnings, *self._troubles]
-        if self.store.trouble:
-            message = f"the cache in '{self.store.folder}' cannot be used: {self.store.trouble}"
+        if store.trouble:
+            message = f"the cache in '{store.folder}' cannot be used: {store.trouble}"
             warnings.append(
                 Diagnostic("warning", message, remedy="set DXBUILD_CACHE_DIR to a writable folder")
             )
-        report = merged(superseded, summarise(run, asked, needed, warnings))
-        if run.failures or not run.stopped:
-            workspace.announce(report)
-        return report
+        if selection is None:
+            wanted = list(build.wanted.values())
+            return summarise(build, wanted, wanted, warnings)
+        if not build.stopped:
+            warnings += unused_axis_warnings(workspace, build.records, build.good)
+        is_heard = any("dxbuild_build_finished" in plugin.hooks for plugin in workspace.plugins)
+        lists_unchanged = self._lists_unchanged or is_heard
+        return summarise(build, selection.asked, selection.needed, warnings, lists_unchanged=lists_unchanged)
 
-    def proof(self) -> dict[str, int] | None:
-        """Return stamps that hold only while another build would do nothing, if there are such stamps."""
-        run, history = self.run, self.history
-        if (
-            not (run and history)
-            or run.failures
-            or run.held_back
-            or run.stopped
-            or self.store.trouble
-            or self._troubles
-        ):
-            return None
-        if any(plugin.hooks & _HOOKS_OF_EVERY_BUILD for plugin in history.workspace.plugins):
-            return None
-        return history.proof(run.good)
+    def _new_context(self, history: History, endings: ExitStack) -> Context:
+        workspace, toolchain = history.workspace, history.toolchain
+        records, outputs = history.records, history.outputs
+        self._troubles = []
+        cache, executor = self._new_cache(endings), self._new_executor(workspace, toolchain, endings)
+        publisher = Publisher(workspace, records, outputs, self._store, history.is_read)
+        return Context(
+            self.options, workspace, toolchain, records, outputs, history.judge, publisher, cache, executor
+        )
 
     def _new_pool(self) -> Pool:
         if self.options.jobs is None and "--jobserver-" in os.environ.get("MAKEFLAGS", ""):
@@ -116,15 +248,27 @@ class Session:
     def _new_cache(self, endings: ExitStack) -> Cache:
         address = os.environ.get("DXBUILD_REMOTE_CACHE", "").strip()
         if not (address or self.options.cache_upload) or (self._shared and self._shared.rests):
-            return Cache(self.store)
+            return Cache(self._store)
         from dxbuild.cache.remote.shared import SharedCache
 
-        cache = self._shared = SharedCache(self.store, address, self.options.cache_upload)
+        cache = self._shared = SharedCache(self._store, address, self.options.cache_upload)
         endings.callback(lambda: self._troubles.extend(cache.close()))
         return cache
 
-    def _new_executor(self, toolchain: Toolchain, setup: protocol.Setup, endings: ExitStack) -> Executor:
-        self.pool.begin(setup)
+    def _new_executor(self, workspace: Workspace, toolchain: Toolchain, endings: ExitStack) -> Executor:
+        if self._compiler not in (None, toolchain.digest):  # a worker cannot unload the old one
+            self._own_pool.close()
+            self.pool = self._own_pool = self._new_pool()
+        self._compiler = toolchain.digest
+        root, limit = workspace.project.root, self.options.max_memory
+        self._setup = protocol.Setup(toolchain.library, toolchain.validator, root, limit, next(_READINGS))
+        self.pool.begin(self._setup)
+        if self._traces:
+            self.pool.spans = []
+        if self._stays and self.pool is self._own_pool:
+            self.pool.keep_warm(
+                [protocol.Probe(), *([protocol.ExpectLinks()] if workspace.plan.used else [])]
+            )
         if not self.options.cluster:
             return self.pool
         from dxbuild.cluster.executor import Cluster
@@ -132,49 +276,5 @@ class Session:
         cluster = Cluster(self.options.cluster, self.pool, toolchain, self.options.timeout)
         endings.callback(lambda: self._troubles.extend(cluster.warnings()))
         endings.callback(cluster.close)
-        cluster.begin(setup)
+        cluster.begin(self._setup)
         return cluster
-
-    @contextmanager
-    def _new_run(self, history: History, endings: ExitStack) -> Iterator[Build]:
-        workspace, toolchain, state, outputs, judge, readers = history
-        if self._compiler not in (None, toolchain.digest):
-            self.pool.close()
-            self.pool = self._new_pool()
-        self._compiler = toolchain.digest
-        root, limit = workspace.project.root, self.options.max_memory
-        setup = protocol.Setup(toolchain.library, toolchain.validator, root, limit, next(_BUILDS))
-        self._troubles, cache = [], self._new_cache(endings)
-        self._executor = self._new_executor(toolchain, setup, endings)
-        publisher = Publisher(workspace, state, outputs, self.store, history.is_read)
-        context = Context(
-            self.options, workspace, toolchain, state, outputs, judge, publisher, cache, self._executor
-        )
-        run = self.run = Build(context, readers, self._tick)
-        self._saved = time.monotonic()
-        try:
-            yield run
-            cache.drain(lambda: self.listener.progress(run))
-        except Stop:
-            run.stopped = True
-        except KeyboardInterrupt:
-            run.stopped = self.interrupted = True
-        finally:
-            self._executor.cancel()
-            self.store.settle()
-            state.learn(workspace.files.take_learnt())
-            try:
-                outputs.close()
-                state.close()
-            except OSError as error:
-                self.history = None
-                if not run.failures:
-                    raise cannot_write(state.journal.path, error) from None
-
-    def _tick(self, run: Build) -> None:
-        self.listener.progress(run)
-        if time.monotonic() > self._saved + _SAVE_SECONDS:
-            self.store.flush()
-            with suppress(OSError):  # reported when the build ends
-                run.records.journal.flush()
-            self._saved = time.monotonic()

@@ -14,8 +14,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 _PACKAGE_PARENT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-
-
 _spares: "list[Process]" = []
 
 
@@ -43,6 +41,8 @@ def usable_cores() -> int:
 
 
 class Process:
+    """One worker. It leads a process group, which the tools that it starts belong to."""
+
     def __init__(self, module: str = "dxbuild.workers.main") -> None:
         code = f"import sys; sys.path.append(sys.argv[1]); import {module} as worker; worker.main()"
         # Ctrl-C is the parent's to handle. Under LC_ALL=C, DXC cannot open names that are not ASCII.
@@ -52,7 +52,7 @@ class Process:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             env=os.environ | {"LC_ALL": "C.UTF-8"},
-            start_new_session=True,
+            process_group=None if sys.platform == "win32" else 0,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         assert self.popen.stdin and self.popen.stdout and self.popen.stderr
@@ -65,9 +65,43 @@ class Process:
         with errors:
             self._last_words.extend(errors)
 
-    def kill(self) -> None:
-        with suppress(OSError):
-            self.popen.kill()
+    if sys.platform == "win32":
+        # A suspended process would outlive a parent that is killed, so here it only gives way to all others.
+
+        def pause(self) -> None:
+            self._set_priority(subprocess.IDLE_PRIORITY_CLASS)
+
+        def resume(self) -> None:
+            self._set_priority(subprocess.NORMAL_PRIORITY_CLASS)
+
+        def kill(self) -> None:
+            with suppress(OSError):
+                self.popen.kill()
+
+        def _set_priority(self, priority: int) -> None:
+            import psutil
+
+            with suppress(psutil.Error):
+                worker = psutil.Process(self.popen.pid)
+                for process in (worker, *worker.children(recursive=True)):
+                    process.nice(priority)
+
+    else:
+        # If the parent is killed, the system hangs up on a group that is stopped.
+
+        def pause(self) -> None:
+            self._signal(signal.SIGSTOP)
+
+        def resume(self) -> None:
+            self._signal(signal.SIGCONT)
+
+        def kill(self) -> None:
+            self._signal(signal.SIGKILL)
+
+        def _signal(self, number: int) -> None:
+            if self.popen.returncode is None:  # after that, its id may be another process's
+                with suppress(OSError):
+                    os.killpg(self.popen.pid, number)
 
     def close(self) -> int:
         """End the process, and return its exit status."""

@@ -3,17 +3,20 @@ from concurrent.futures import Future
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dxbuild.engine.schedule import run_steps
+from dxbuild.engine.schedule import Scheduler
+from dxbuild.futures import AWAITED, TIER, Flight, Steerable
 from dxbuild.graph.plan import Need, Step
 from dxbuild.graph.steps import StepGraph
+
+
+def step(name, *needs):
+    return Step(str(name), None, {}, "dxil", tuple(Need("library", each) for each in needs))
 
 
 def order_of(needs, costs, window=1):
     steps, events = [], []
     for number, earlier in enumerate(needs):
-        steps.append(
-            Step(str(number), None, {}, "dxil", tuple(Need("library", steps[index]) for index in earlier))
-        )
+        steps.append(step(number, *(steps[index] for index in earlier)))
 
     def work(step, urgency):
         events.append(("start", int(step.name)))
@@ -24,7 +27,11 @@ def order_of(needs, costs, window=1):
 
     graph = StepGraph((step.name, need.step.name) for step in steps for need in step.needs)
     lengths = graph.chain_lengths({step.name: costs[int(step.name)] for step in steps})
-    run_steps(steps, work, lengths, window, lambda: None)
+    scheduler = Scheduler(work, window)
+    for each in steps:
+        scheduler.add(each, lengths[each.name])
+    while scheduler:
+        scheduler.turn()
     return events
 
 
@@ -40,3 +47,64 @@ def test_each_step_runs_once_after_its_needs(graph, window):
     assert sorted(events) == [(kind, number) for kind in ("end", "start") for number in range(len(graph))]
     for number, earlier in enumerate(needs):
         assert all(events.index(("end", index)) < events.index(("start", number)) for index in earlier)
+
+
+class Job(Steerable):
+    urgency, dropped = 0, False
+
+    def hurry(self, urgency):
+        self.urgency = max(self.urgency, urgency)
+
+    def drop(self):
+        self.dropped = True
+
+
+class Bench:
+    """A scheduler whose steps each wait for one job, which the test ends."""
+
+    def __init__(self, window):
+        self.jobs, self.ended = {}, []
+        self.scheduler = Scheduler(self.work, window)
+
+    def work(self, step, urgency):
+        yield self.jobs.setdefault(step.name, Job())
+        self.ended.append(step.name)
+
+    def add(self, step, urgency=0):
+        self.scheduler.add(step, urgency)
+        self.settle()
+
+    def settle(self):
+        for _ in range(10):
+            self.scheduler.turn(wait=False)
+
+
+def test_a_higher_tier_starts_though_the_window_is_full():
+    bench = Bench(window=1)
+    for name, urgency in (("old", 0), ("longer", 9), ("saved", TIER)):
+        bench.add(step(name), urgency)
+    assert list(bench.jobs) == ["old", "saved"]
+
+
+def test_hurrying_a_step_hurries_its_needs_and_the_step_that_it_shares_a_compile_with():
+    bench = Bench(window=9)
+    bench.jobs["library"] = Flight("twin")
+    library = step("library")
+    for each in (step("twin"), step("other"), library, step("link", library)):
+        bench.add(each)
+    bench.scheduler.hurry("link", AWAITED)
+    assert (bench.jobs["twin"].urgency, bench.jobs["other"].urgency) == (AWAITED, 0)
+
+
+def test_a_cancelled_step_drops_its_job_and_can_be_added_again():
+    bench = Bench(window=1)
+    bench.add(step("a"))
+    bench.scheduler.cancel("a")
+    first = bench.jobs.pop("a")
+    bench.add(step("a"))
+    first.set_result(None)
+    bench.settle()
+    assert first.dropped and not bench.ended
+    bench.jobs["a"].set_result(None)
+    bench.settle()
+    assert bench.ended == ["a"] and not bench.scheduler

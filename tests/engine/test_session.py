@@ -13,7 +13,7 @@ from tests.projects import pixel
 
 @pytest.fixture
 def session():
-    with Session(Options(jobs=1)) as session:
+    with Session(Options(jobs=1), traces=True) as session:
         yield session
 
 
@@ -24,9 +24,9 @@ def test_an_error_stays_without_a_compile_until_its_inputs_change(project, sessi
     session.build(workspace)
 
     def save(name, text):
-        session.pool.spans = []
-        report = session.build(workspace, workspace.files.refresh([str(project.write(name, text))]))
-        return report.counts.failed, len(report.diagnostics), {span.label for span in session.pool.spans}
+        result = session.build(workspace, changed=workspace.files.refresh([str(project.write(name, text))]))
+        report = result.report
+        return report.counts.failed, len(report.diagnostics), {span.label for span in result.spans}
 
     assert save("good.hlsl", pixel(2)) == (1, 1, {"good"})
     assert save("good.hlsl", pixel(3)) == (1, 1, {"good"})
@@ -38,7 +38,7 @@ def test_plugins_hear_of_what_a_superseded_build_wrote(project, session, capsys)
     code = "def dxbuild_build_finished(report): print([int(output.changed) for output in report.outputs])"
     add_plugin(project, code)
     workspace = project.load()
-    first = session.build(workspace)
+    first = session.build(workspace).report
     for superseded in (None, first, Report(False, written=[first.outputs[0].path])):
-        session.build(workspace, set(), superseded)
+        session.build(workspace, changed=set(), superseded=superseded)
     assert list(map(json.loads, capsys.readouterr().err.split())) == [[1], [0], [1], [1]]

@@ -1,6 +1,7 @@
 """`dxbuild build`."""
 
 import argparse
+import io
 import sys
 import time
 from contextlib import redirect_stdout
@@ -9,19 +10,22 @@ from dxbuild.cli import quick
 from dxbuild.cli.arguments import add_build_options, options_of, positive
 from dxbuild.cli.commands import COMMANDS
 from dxbuild.cli.console import results
+from dxbuild.cli.console.events import Events, add_events_option, refuse_both_streams
 from dxbuild.cli.console.printer import Printer
 from dxbuild.cli.console.progress import Progress
 from dxbuild.cli.entry import INTERRUPTED
 from dxbuild.engine.load import find_manifest, load
 from dxbuild.engine.session import Session
 from dxbuild.engine.workspace import Workspace
-from dxbuild.errors import DxbuildError, UsageError, did_you_mean
+from dxbuild.errors import DxbuildError, UsageError
 from dxbuild.report import Message, Report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_build_options(parser)
+    add_events_option(parser)
     add = parser.add_argument
+    add("--verify", action="store_true", help="also compile each shader from its whole source, and compare")
     add("--slowest", type=positive(int), metavar="N", help="name the N shaders that take longest")
     add("--trace", metavar="FILE", help="write a trace for chrome://tracing or Perfetto")
     add(
@@ -32,60 +36,80 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    refuse_both_streams(args)
     printer = Printer(args.diagnostics)
+    events = Events(printer, sys.stdout) if args.events else None
     try:
-        return _build(args, printer)
+        return _build(args, printer, events)
     except DxbuildError as error:
         printer.error(error)
-        if args.json:
-            if error.file and printer.root:
-                error.file = error.file.replace("\\", "/").removeprefix(printer.root.replace("\\", "/") + "/")
-            sys.stdout.write(results.as_json(Report(False, diagnostics=[Message.of(error)])))
+        if error.file and printer.root:
+            error.file = error.file.replace("\\", "/").removeprefix(printer.root.replace("\\", "/") + "/")
+        _write_for_tools(args, events, Report(False, diagnostics=[Message.of(error)]))
         return error.status
 
 
-def _build(args: argparse.Namespace, printer: Printer) -> int:
-    start, options, progress = time.perf_counter(), options_of(args), Progress(printer)
+def _build(args: argparse.Namespace, printer: Printer, events: Events | None) -> int:
+    start, options, progress = time.perf_counter(), options_of(args), events or Progress(printer)
     files, manifest = find_manifest(options.directory)
     printer.root = files.root
+    session = Session(options, progress, traces=bool(args.trace), lists_unchanged=args.json)
     # Standard output is for JSON alone, whatever a plugin prints.
-    with redirect_stdout(sys.stderr), Session(options, progress) as session:
-        session.pool.spans = [] if args.trace else None
+    with redirect_stdout(sys.stderr), session:
         workspace = load(options, files, manifest)
         _refuse_mistyped_command(args, workspace)
         try:
-            report = session.build(workspace)
+            result = session.build(workspace, options.targets)
         finally:
             progress.clear()
-    if session.interrupted:
-        errors = [printer.format(message) for message in report.diagnostics if message.severity == "error"]
-        printer.say("\n".join([*errors, "dxbuild: interrupted; what has finished is kept"]))
+    report = result.report
+    if result.interrupted:
+        printer.say("dxbuild: interrupted; what has finished is kept")
         return INTERRUPTED
     if for_host := args.stamp or args.depfile or args.header_list:
         from dxbuild.engine.depfile import write_for_host
 
-        write_for_host(session, report.ok, args.stamp, args.depfile, args.header_list)
+        write_for_host(result, report.ok, args.stamp, args.depfile, args.header_list)
     if args.trace or args.slowest:
         from dxbuild.cli.console.timings import show_timings
 
-        show_timings(session, printer, start, args.trace, args.slowest)
+        show_timings(result, printer, start, args.trace, args.slowest)
     folder = workspace.shown(workspace.project.folder).removesuffix("/")
     sys.stderr.write(results.as_text(report, printer, folder, time.perf_counter() - start))
-    if args.json:
-        sys.stdout.write(results.as_json(report))
-    only_builds = not (for_host or args.trace or args.slowest or args.cache_upload)
-    if report.ok and only_builds and (stamps := session.proof()):
-        again = results.if_repeated(report)
-        text = results.as_text(again, printer, folder, 0)
-        quick.remember(args.arguments, stamps, results.as_json(again) if args.json else "", text)
+    _write_for_tools(args, events, report)
+    only_builds = not (for_host or args.trace or args.slowest or args.cache_upload or args.verify)
+    if only_builds and (stamps := result.proof()):
+        _remember(args, printer, stamps, results.if_repeated(report), folder)
     return 0 if report.ok else 1
 
 
+def _write_for_tools(args: argparse.Namespace, events: Events | None, report: Report) -> None:
+    if events:
+        events.done(report)
+    elif args.json:
+        sys.stdout.write(results.as_json(report))
+
+
+def _remember(
+    args: argparse.Namespace, printer: Printer, stamps: dict[str, int], report: Report, folder: str
+) -> None:
+    """Leave the quick path what this command prints when it has nothing to do."""
+    with redirect_stdout(io.StringIO()) as out:
+        _write_for_tools(args, Events(printer, out) if args.events else None, report)
+    quick.remember(args.arguments, stamps, out.getvalue(), results.as_text(report, printer, folder, 0))
+
+
 def _refuse_mistyped_command(args: argparse.Namespace, workspace: Workspace) -> None:
+    """A first word that is no target may have been meant for a command."""
+    if not args.targets or args.targets[0] != args.arguments[0]:
+        return
+    word = args.targets[0]
     try:
-        workspace.plan.select(args.targets[:1] if args.targets[:1] == args.arguments[:1] else ())
+        workspace.plan.select([word])
     except UsageError as error:
-        near = did_you_mean(args.targets[0], [*COMMANDS, *workspace.project.targets]) or ""
-        if (name := near.partition("'")[2].partition("'")[0]) in COMMANDS:
-            error.remedy = f"did you mean `dxbuild {name}`?"
+        import difflib
+
+        near = difflib.get_close_matches(word.casefold(), [*COMMANDS, *workspace.project.targets], n=1)
+        if near and near[0] in COMMANDS:
+            error.remedy = f"did you mean `dxbuild {near[0]}`?"
         raise

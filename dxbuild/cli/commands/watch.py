@@ -3,13 +3,16 @@
 import argparse
 import sys
 import time
-from contextlib import closing, redirect_stdout, suppress
+from collections.abc import Iterator
+from contextlib import redirect_stdout, suppress
 
 from dxbuild.cli.arguments import add_build_options, options_of
 from dxbuild.cli.console import results
+from dxbuild.cli.console.events import Events, add_events_option, refuse_both_streams
 from dxbuild.cli.console.printer import Printer
 from dxbuild.cli.console.progress import Progress
 from dxbuild.engine.watch.loop import Rebuild, Watcher
+from dxbuild.report import Report
 
 _CLEAR_SCREEN = "\x1b[H\x1b[2J"
 _MOST_NAMED = 6
@@ -17,24 +20,37 @@ _MOST_NAMED = 6
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_build_options(parser)
+    add_events_option(parser)
     parser.add_argument(
         "--poll", action="store_true", help="look for changes by polling: for network and WSL drives"
     )
 
 
 def run(args: argparse.Namespace) -> int:
+    refuse_both_streams(args)
     printer, out = Printer(args.diagnostics), sys.stdout
-    progress = Progress(printer)
-    watcher = Watcher(options_of(args), progress, args.poll)
-    printer.root = watcher.files.root
-    with suppress(KeyboardInterrupt), redirect_stdout(sys.stderr), closing(watcher.rebuilds()) as rebuilds:
-        for number, rebuild in enumerate(rebuilds):
+    progress = Events(printer, out) if args.events else Progress(printer)
+    watcher = Watcher(options_of(args), progress, args.poll, lists_unchanged=args.json)
+    with suppress(KeyboardInterrupt), redirect_stdout(sys.stderr), watcher:
+        for report in follow(watcher, printer, progress):
             if args.json:
-                out.write(results.as_json(rebuild.report))
+                out.write(results.as_json(report))
                 out.flush()
-            progress.clear()
-            printer.say(_view(rebuild, watcher, printer, first=not number))
     return 0
+
+
+def follow(watcher: Watcher, printer: Printer, progress: Progress) -> Iterator[Report]:
+    """Yield the report of each rebuild, and then show it."""
+    printer.root = watcher.changes.files.root
+    for number, rebuild in enumerate(watcher.rebuilds()):
+        if isinstance(progress, Events):
+            progress.done(rebuild.report)
+        yield rebuild.report
+        progress.clear()
+        if printer.codes:
+            printer.said.clear()  # they are about to be wiped from the screen
+        printer.say(_view(rebuild, watcher, printer, first=not number))
+        printer.said.clear()
 
 
 def _view(rebuild: Rebuild, watcher: Watcher, printer: Printer, *, first: bool) -> str:
@@ -50,8 +66,8 @@ def _view(rebuild: Rebuild, watcher: Watcher, printer: Printer, *, first: bool) 
         lines.append(printer.paint("  wrote " + _some(changed, "\n        "), "good"))
     folder = workspace.shown(workspace.project.folder).removesuffix("/") if workspace else ""
     lines.append(results.as_text(report, printer, folder, rebuild.seconds).removesuffix("\n"))
-    if watcher.trouble:
-        lines.append(f"dxbuild: polling, because the system cannot watch these folders: {watcher.trouble}")
+    if trouble := watcher.changes.trouble:
+        lines.append(f"dxbuild: polling, because the system cannot watch these folders: {trouble}")
     kept = "" if report.ok else "the last good outputs stay; "
     lines.append(printer.paint(f"{kept}watching for changes (Ctrl-C stops)", "faint"))
     return "\n".join(lines)

@@ -15,6 +15,7 @@ class Printer:
 
     def __init__(self, style: str = "gcc", root: str = "") -> None:
         self.style, self.root = style, root
+        self.said: set[tuple[object, ...]] = set()  # the errors that were printed while the build ran
         self.terminal = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         # Of Windows's consoles, only these are sure to understand escape codes.
         self.codes = self.terminal and (
@@ -53,18 +54,27 @@ class Printer:
         if message.remedy:
             lines.append(f"  {self.paint('help:', 'help')} {message.remedy}")
         if message.step and (message.count > 1 or not message.message.startswith(message.step)):
-            others = f" and {plural(message.count - 1, 'other variant')}" if message.count > 1 else ""
-            lines.append(self.paint(f"  in {message.step}{others}", "faint"))
+            lines.append(self.paint(f"  in {_steps_of(message)}", "faint"))
         return self._annotation(message, lines) if self.style == "github" else "\n".join(lines)
+
+    def recall(self, message: Message) -> str:
+        """Refer to a message that is on the screen already, in a form that no editor counts again."""
+        first_line = message.message.partition("\n")[0]
+        steps = self.paint(f"\n    in {_steps_of(message)}", "faint") if message.step else ""
+        return f"  see above, at {self._place(message)}: {first_line}{steps}"
 
     def _head(self, message: Message) -> str:
         if self.style == "github":
             return message.message
+        severity = self.paint(f"{message.severity}:", message.severity)
+        return f"{self._place(message)}: {severity} {message.message}"
+
+    def _place(self, message: Message) -> str:
         place = self.path(message.file) if message.file else "dxbuild"
         numbers = [str(number) for number in (message.line, message.column) if message.file and number]
         if numbers:
             place += f"({','.join(numbers)})" if self.style == "msvc" else f":{':'.join(numbers)}"
-        return f"{place}: {self.paint(message.severity + ':', message.severity)} {message.message}"
+        return place
 
     def _annotation(self, message: Message, lines: list[str]) -> str:
         fields = {
@@ -75,6 +85,11 @@ class Printer:
         named = ",".join(f"{key}={_escaped(str(value), ':,')}" for key, value in fields.items() if value)
         kind = "notice" if message.severity == "note" else message.severity
         return f"::{kind} {named}::{_escaped(chr(10).join(lines))}"
+
+
+def _steps_of(message: Message) -> str:
+    others = f" and {plural(message.count - 1, 'other variant')}" if message.count > 1 else ""
+    return f"{message.step}{others}"
 
 
 def _escaped(text: str, more: str = "") -> str:

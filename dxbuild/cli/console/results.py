@@ -9,15 +9,20 @@ from dxbuild.cli.console.printer import Printer, plural
 from dxbuild.report import Counts, Report
 
 
-def as_json(report: Report) -> str:
+def as_json(value: object) -> str:
     """Return one line of ASCII, which reads the same whatever encoding the reader assumes."""
-    text = msgspec.json.encode(report).decode()
+    text = msgspec.json.encode(value).decode()
     return (text if text.isascii() else json.dumps(json.loads(text), separators=(",", ":"))) + "\n"
 
 
 def as_text(report: Report, printer: Printer, folder: str, seconds: float) -> str:
     """Return the messages, and one line that sums up the build. `folder` is where the outputs are."""
-    lines = [printer.format(message) for message in report.diagnostics]
+    lines = [
+        printer.format(message) for message in report.diagnostics if message.identity not in printer.said
+    ]
+    # An error that was printed early gets its count now, and is named again if others may have buried it.
+    said = [message for message in report.diagnostics if message.identity in printer.said]
+    lines += [printer.recall(message) for message in said if lines or message.count > 1]
     counts = {name: count for name, count in msgspec.structs.asdict(report.counts).items() if count}
     parts = [f"{count:,} {name}" for name, count in counts.items()]
     parts += [f"{plural(len(report.removed), 'old file')} removed"] if report.removed else []

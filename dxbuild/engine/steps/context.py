@@ -1,7 +1,6 @@
 """What the steps of one build work with."""
 
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,8 +13,11 @@ from dxbuild.engine.state.publish import Publisher
 from dxbuild.engine.state.records import Records
 from dxbuild.engine.steps.commands import for_shell
 from dxbuild.engine.steps.outcome import Made, StepFailed
+from dxbuild.engine.steps.repeats import Repeats, Skipped
+from dxbuild.engine.steps.verdicts import Verdicts
 from dxbuild.engine.workspace import Workspace
-from dxbuild.futures import Task
+from dxbuild.files.inputs import Inputs
+from dxbuild.futures import Flight, Task
 from dxbuild.graph.plan import Step
 from dxbuild.toolchain.choose import Toolchain
 from dxbuild.workers import protocol
@@ -45,11 +47,20 @@ class Context:
     executor: Executor
     ran: dict[str, float] = field(default_factory=dict)  # the steps whose tool ran, with its seconds
     links_ahead: bool = False  # workers should load the link checks when they have time
-    _flights: dict[bytes, Future[None]] = field(default_factory=dict)
+    reading: dict[str, Inputs] = field(default_factory=dict)  # what the steps under way are known to read
+    verdicts: Verdicts = field(default_factory=Verdicts)  # what DXC has said of unreached code
+    repeats: Repeats = field(init=False)
+    _flights: dict[bytes, Flight] = field(default_factory=dict)
     _faults: dict[bytes, protocol.Fault] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.repeats = Repeats(self.workspace, self.records)
+
     def ask(self, step: Step, job: protocol.Job, urgency: float) -> Task[Any]:
-        """Have a worker run `job`, and return its reply. Raises Crashed if there is none."""
+        """Have a worker run `job`, and return its reply. Raises Crashed if there is none, or Skipped."""
+        is_compile = isinstance(job, protocol.Scan | protocol.Compile)
+        if is_compile and self.repeats.expects_error(step, self.reading.get(step.name)):
+            raise Skipped
         future = self.executor.submit(job, urgency, step.label)
         if self.links_ahead and isinstance(job, protocol.Compile) and self.executor.size > 1:
             self.links_ahead = False
@@ -58,17 +69,19 @@ class Context:
         reply = yield future
         if isinstance(reply, protocol.Fault):
             raise self._crash(step, reply)
+        if isinstance(reply, protocol.Scanned):
+            self.reading[step.name] = self.reading.get(step.name, ()) + reply.inputs
         return reply
 
     def once(
         self, step: Step, key: bytes, reuse: Callable[[], Task[Made | None]], make: Task[Made]
     ) -> Task[Made]:
         """Of the steps with one key that are in flight together, the first makes what the others reuse."""
-        flight: Future[None] | None = None
-        if key in self._flights:
-            yield self._flights[key]
-        else:
-            flight = self._flights[key] = Future()
+        landed = False
+        while key in self._flights and not landed:
+            landed = yield self._flights[key]
+        flight = None if landed else self._flights.setdefault(key, Flight(step.name))
+        landed = True
         try:
             if key in self._faults:
                 raise self._crash(step, self._faults[key])
@@ -76,10 +89,13 @@ class Context:
         except Crashed as crash:
             self._faults[key] = crash.fault
             raise
+        except (GeneratorExit, Skipped):
+            landed = False  # one of the others takes over
+            raise
         finally:
             if flight:
                 del self._flights[key]
-                flight.set_result(None)
+                flight.set_result(landed)
 
     def product(self, need: Step) -> bytes:
         """Return what DXC made for a step that another needs, as it was before plugins."""

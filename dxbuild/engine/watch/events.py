@@ -1,10 +1,9 @@
-"""Hear from the system which paths were touched. Events are only hints: `watch` checks the content."""
+"""Hear from the system which paths were touched. Events are only hints: `changes` checks the content."""
 
 import os
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from queue import SimpleQueue
 from typing import NamedTuple
 
 from watchdog import events
@@ -19,15 +18,18 @@ _KINDS: list[type[events.FileSystemEvent]] = [
 
 
 class Touch(NamedTuple):
+    """One path that an event named."""
+
     path: str
     listing: bool = False  # it was made, removed or renamed
     folder: bool = False
 
 
 class Observation(events.FileSystemEventHandler):
-    def __init__(self, root: str, matters: Callable[[Touch], bool]) -> None:
-        self.touches: SimpleQueue[Touch] = SimpleQueue()
-        self._root, self._matters = root, matters
+    """The system's watches on a project's folders. It calls `touched` from threads of its own."""
+
+    def __init__(self, root: str, touched: Callable[[Touch], None]) -> None:
+        self._root, self._touched = root, touched
         self._watches: dict[tuple[str, bool, int], ObservedWatch] = {}
         if sys.platform == "linux":
             from watchdog.observers.inotify_move_event_grouper import InotifyMoveEventGrouper
@@ -69,11 +71,8 @@ class Observation(events.FileSystemEventHandler):
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         for path in filter(None, (event.src_path, event.dest_path)):
-            touch = Touch(
-                os.fsdecode(path), event.event_type != events.EVENT_TYPE_MODIFIED, event.is_directory
-            )
-            if self._matters(touch):
-                self.touches.put(touch)
+            is_listing = event.event_type != events.EVENT_TYPE_MODIFIED
+            self._touched(Touch(os.fsdecode(path), is_listing, event.is_directory))
 
 
 def _fewest(folders: set[str]) -> dict[str, bool]:

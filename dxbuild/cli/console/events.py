@@ -1,0 +1,79 @@
+"""`--events`: a line of JSON for each thing as it happens. docs/live.md lists them."""
+
+import argparse
+from typing import TextIO
+
+import msgspec
+
+from dxbuild.cli.console.printer import Printer
+from dxbuild.cli.console.progress import Progress
+from dxbuild.cli.console.results import as_json
+from dxbuild.engine.build import Build
+from dxbuild.engine.reporting import messages_of
+from dxbuild.errors import UsageError
+from dxbuild.graph.plan import Step
+from dxbuild.report import Message, Report
+
+
+def add_events_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--events",
+        action="store_true",
+        help="print a line of JSON for each output and message, as it happens",
+    )
+
+
+def refuse_both_streams(args: argparse.Namespace) -> None:
+    if args.json and args.events:
+        raise UsageError("--json and --events would both write to standard output", remedy="give one of them")
+
+
+class Events(Progress):
+    """Writes events to `out`, beside what `Progress` prints for people."""
+
+    def __init__(self, printer: Printer, out: TextIO) -> None:
+        super().__init__(printer)
+        self._out = out
+        # Since the last `done`:
+        self._announced: dict[str, bytes] = {}  # the digest of each output, by path
+        self._told: set[tuple[object, ...]] = set()  # the identity of each message
+
+    def send(self, event: str, **fields: object) -> None:
+        self._out.write(as_json({"event": event, **fields}))
+        self._out.flush()
+
+    def finished(self, build: Build, step: Step) -> None:
+        super().finished(build, step)
+        if step.name in build.good:
+            record = build.records.by_name[step.name]
+            if record.product and record.outputs[0][0] in build.publisher.changed:
+                self._announce(step, build.workspace.shown(record.outputs[0][0]), record.outputs[0][1])
+            if not (record.diagnostics or record.plugin_diagnostics):
+                return
+        for message in messages_of(build, step):
+            self._tell(message)
+
+    def done(self, report: Report) -> None:
+        """Send what only the end of a build brings, and then `done`."""
+        for path in report.written:
+            if path not in self._announced:
+                self.send("written", path=path)
+        for path in report.removed:
+            self.send("removed", path=path)
+        for message in report.diagnostics:
+            self._tell(message)
+        self.send("done", ok=report.ok, counts=report.counts)
+        self._announced.clear()
+        self._told.clear()
+
+    def _announce(self, step: Step, path: str, digest: bytes) -> None:
+        if self._announced.get(path) != digest:
+            self._announced[path] = digest
+            self.send("output", target=step.target.name, variant=step.variant, format=step.format, path=path)
+
+    def _tell(self, message: Message) -> None:
+        if message.identity not in self._told:
+            self._told.add(message.identity)
+            fields = msgspec.structs.asdict(message)
+            del fields["count"]  # it is not known yet
+            self.send("diagnostic", **fields)

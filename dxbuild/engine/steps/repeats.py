@@ -1,0 +1,117 @@
+"""Spare the user the wait for compiles that would only give the same error again.
+
+It is a guess, made only in a build that has already failed, and such steps are counted as skipped.
+"""
+
+import codecs
+from collections import Counter
+from collections.abc import Collection
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from dxbuild.diagnostics import Diagnostic
+from dxbuild.engine.state.records import Records
+from dxbuild.engine.steps.outcome import StepFailed
+from dxbuild.engine.workspace import Workspace
+from dxbuild.errors import DxbuildError
+from dxbuild.files.inputs import Inputs
+from dxbuild.files.tracked import TrackedFiles
+from dxbuild.graph.plan import Step
+
+_TIMES = 16  # how often an error is seen before it is expected
+_TARGETS = 4  # and in how many targets, before it is expected of all that read its file
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+
+
+class Skipped(Exception):
+    """A step was not compiled, because it would most likely repeat an error."""
+
+
+class Repeats:
+    """Counts one build's errors. A file or target is broken if it keeps giving one, and never succeeds."""
+
+    def __init__(self, workspace: Workspace, records: Records) -> None:
+        self.spared: Collection[str] = ()  # steps that are compiled whatever is expected
+        self._workspace, self._records = workspace, records
+        self.reset()
+
+    def reset(self) -> None:
+        self._times: Counter[Diagnostic] = Counter()
+        self._by_target: dict[Diagnostic, Counter[str]] = {}
+        self._judged: set[str] = set()  # the files that were found broken, or found not to be
+        self._broken_files: set[str] = set()  # by identity
+        self._broken_sources: set[str] = set()  # those that were seen to read a broken file
+        self._broken_targets: set[str] = set()
+
+    def note(self, step: Step, failure: StepFailed, good: set[str]) -> bool:
+        """Count a failure, and say whether more steps are now expected to fail."""
+        first = next((found for found in failure.diagnostics if found.severity == "error"), None)
+        if not (failure.repeats and first and first.file):
+            return False
+        error, target = replace(first, notes=()), step.target.name
+        by_target = self._by_target.setdefault(error, Counter())
+        by_target[target] += 1
+        self._times[error] += 1
+        if self._times[error] >= _TIMES and len(by_target) >= _TARGETS and self._judge_file(first.file, good):
+            return True
+        variants = self._workspace.plan.by_target.get(target, ())
+        if by_target[target] == _TIMES and not any(variant.name in good for variant in variants):
+            self._broken_targets.add(target)
+            return True
+        return False
+
+    def expects_error(self, step: Step, inputs: Inputs | None) -> bool:
+        """Without `inputs`, it goes by what the step read when it last succeeded."""
+        if not (self._broken_files or self._broken_targets) or step.name in self.spared:
+            return False
+        if step.target.name in self._broken_targets:
+            return True
+        source = step.target.source
+        if inputs is None:
+            record = self._records.by_name.get(step.name)
+            if record is None:
+                return source in self._broken_sources
+            inputs = self._records.input_sets[record.inputs]
+        if not self._reads(inputs, self._broken_files):
+            return False
+        if source:
+            self._broken_sources.add(source)
+        return True
+
+    def _judge_file(self, name: str, good: set[str]) -> bool:
+        """Find out, once, whether a file is broken: no step that reads it has succeeded."""
+        file = self._workspace.files.look(name)
+        if file is None or file.identity in self._judged:
+            return False
+        self._judged.add(file.identity)
+        input_sets = {self._records.by_name[name].inputs for name in good}
+        if any(self._reads(self._records.input_sets[id], {file.identity}) for id in input_sets):
+            return False
+        self._broken_files.add(file.identity)
+        return True
+
+    def _reads(self, inputs: Inputs, identities: set[str]) -> bool:
+        files = (self._workspace.files.look(read.name) for read in inputs if read.digest)
+        return any(file and file.identity in identities for file in files)
+
+
+def without_noise(failure: StepFailed, files: TrackedFiles) -> StepFailed:
+    """DXC answers a binary file with a message for every few bytes. Put one error in their place."""
+    name = next((found.file for found in failure.diagnostics if found.severity == "error"), None)
+    if not (failure.repeats and name):
+        return failure
+    with suppress(DxbuildError):
+        file = files.read(name)
+        if file and _is_binary(file.data):
+            remedy = "check which file is meant: a source or a header has to be text"
+            error = Diagnostic("error", "this is a binary file, not HLSL", name, remedy=remedy)
+            return StepFailed([error], failure.inputs, repeats=True)
+    return failure
+
+
+def _is_binary(data: bytes) -> bool:
+    """Of any bytes, about one in ten is a control character that no text has."""
+    head = data[:4096]
+    controls = len(head) - len(head.translate(None, bytes([*range(9), *range(14, 26), *range(28, 32)])))
+    return controls * 50 > len(head) and not head.startswith(_WIDE_MARKS)

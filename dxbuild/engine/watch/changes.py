@@ -1,0 +1,233 @@
+"""Find out which of the files that a project has looked at have really changed, and wait until one does."""
+
+import os
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+
+import dxbuild
+from dxbuild.engine.watch.events import Observation, Touch
+from dxbuild.engine.workspace import Workspace
+from dxbuild.files.paths import real_path
+from dxbuild.files.stamps import stamp
+from dxbuild.files.tracked import TrackedFiles
+from dxbuild.hooks.loading import is_installed
+
+_QUIET_SECONDS = 0.005  # between the events of one save
+_BURST_SECONDS = 0.05  # between the files of a branch switch
+_HALF_SAVED_SECONDS = 0.15  # for a file that is missing or empty to be written
+_LONGEST_WAIT_SECONDS = 1.0
+_POLL_SECONDS = 0.25
+_CHECK_SECONDS = 2.0  # systems drop events, so stamps are compared now and then even without --poll
+_BURST = 8
+
+
+class Changes:
+    """What has changed since it was last taken. It follows one project through all its loads."""
+
+    def __init__(self, files: TrackedFiles, poll: bool, on_event: Callable[[], None]) -> None:
+        """`on_event` is called from another thread."""
+        self.files = files
+        self.names: set[str] = set()  # of the files whose content has changed
+        self.needs_reload = True
+        self.trouble: str | None = None  # why it polls though it was not asked to
+        self._on_event = on_event
+        self._touches: SimpleQueue[Touch | None] = SimpleQueue()  # None only ends a wait
+        self._workspace: Workspace | None = None
+        self._structure: set[str] = set()  # the names that loading the project looked at
+        self._out = ""  # the folder that builds write
+        self._listings_in_doubt = False
+        self._covered: tuple[TrackedFiles, int] | None = None
+        self._folders: set[str] = set()
+        self._next_check = 0.0  # when to look for changes that no event reports
+        self._observation = None if poll else Observation(files.root, self._hear)
+
+    def __bool__(self) -> bool:
+        return bool(self.names) or self.needs_reload
+
+    def close(self) -> None:
+        if self._observation:
+            self._observation.close()
+
+    def start_load(self) -> TrackedFiles:
+        """Forget all files, and return the view through which the project is to be loaded."""
+        self.files, self.needs_reload, self._workspace = TrackedFiles(self.files.root), False, None
+        return self.files
+
+    def end_load(self, workspace: Workspace | None) -> None:
+        """With None the project is broken, and any change means that it is loaded again."""
+        self._workspace, self._structure = workspace, self.files.names()
+        if workspace:
+            self._out = real_path(os.path.join(workspace.out, workspace.project.folder))
+            self._cover()
+        self._next_check = time.monotonic() + _POLL_SECONDS
+
+    def take(self) -> set[str]:
+        names, self.names = self.names, set()
+        return names
+
+    def wake(self) -> None:
+        """End `wait`. Any thread may call this."""
+        self._touches.put(None)
+
+    def catch_up(self) -> None:
+        """After a build, watch what it has read. What happened before a watch began, no event will tell."""
+        if self._cover():
+            self.examine()
+        else:
+            self._check_listings()
+
+    def glance(self) -> None:
+        """Look for changes in passing, while a build runs."""
+        if touches := self._take_touches(0):
+            self.examine(touches)
+        if (start := time.monotonic()) > self._next_check:
+            if self._cover() if self._observation else self._stamps_differ():
+                self.examine()
+            self._next_check = start + max(_POLL_SECONDS, 20 * (time.monotonic() - start))
+
+    def wait(self) -> bool:
+        """Wait a while for a change, or for `wake`. Say whether a known file was touched, changed or not."""
+        # On Windows, Ctrl-C does not end a wait.
+        touches = self._take_touches(min(max(self._next_check - time.monotonic(), 0), _POLL_SECONDS))
+        start = time.monotonic()
+        is_due = start >= self._next_check
+        if touches:
+            self.examine(touches)
+            if not self:
+                self._check_listings()
+        elif is_due:
+            if self._stamps_differ():
+                self.examine()
+            least, rest = (_CHECK_SECONDS, 50) if self._observation else (_POLL_SECONDS, 4)
+            self._next_check = time.monotonic() + max(least, rest * (time.monotonic() - start))
+        has_grown = self._covered != (self.files, len(self.files.folders.stamps))
+        if not self and (touches or is_due or has_grown) and self._cover():
+            self.examine()
+        return any(self.files.may_be_known(touch.path) for touch in touches)
+
+    def check(self, names: Iterable[str]) -> None:
+        """Look at some files now, since their events may still be on the way."""
+        stamps, is_touched = self.files.folders.stamps, False
+        for name in names:
+            file = self.files.look(name)
+            path = file.identity if file else os.path.join(self.files.root, name)
+            if path in stamps and stamp(path) != stamps[path]:
+                self._touches.put(Touch(path, listing=file is None))
+                is_touched = True
+        if is_touched:
+            self.examine(self._take_touches(0))
+
+    def examine(self, touches: list[Touch] | None = None) -> None:
+        """Look again at what `touches` may mean, or at everything."""
+        everything = touches is None or len(touches) > _BURST or any(map(self._is_folder, touches))
+        changed = self.files.refresh(None if everything else [touch.path for touch in touches or ()])
+        self.names |= changed
+        self._listings_in_doubt |= everything or any(touch.listing for touch in touches or ())
+        self.needs_reload |= self._is_structural(changed)
+        # Globs are slow to check, so after a plain save that waits until the outputs are replaced.
+        if everything or not all(map(self.files.look, changed)):
+            self._check_listings()
+
+    def _is_structural(self, changed: set[str]) -> bool:
+        if self._workspace is None:
+            return bool(changed)
+        # A plugin may keep in a global what it has opened by itself.
+        held = [self._structure, *(plugin.files for plugin in self._workspace.plugins)]
+        return any(not changed.isdisjoint(names) for names in held)
+
+    def _check_listings(self) -> None:
+        if self._listings_in_doubt:
+            self._listings_in_doubt = False
+            self.needs_reload |= not self.files.listings_hold()
+
+    def _stamps_differ(self) -> bool:
+        folders = self.files.folders
+        touched = [path for path, noted in folders.stamps.items() if stamp(path) != noted]
+        differ, folders.young = bool(touched) or folders.young, False
+        if touched and not self._observation:
+            time.sleep(_BURST_SECONDS)
+        for path in touched:
+            folders.note(path)
+        return differ
+
+    def _take_touches(self, timeout: float) -> list[Touch]:
+        """Wait for an event, and then for the rest of the same save or checkout."""
+        touches: dict[Touch, None] = {}
+        deadline = time.monotonic() + timeout + _LONGEST_WAIT_SECONDS
+        until = time.monotonic() + timeout
+        with suppress(Empty):
+            while time.monotonic() < deadline:
+                if touch := self._touches.get(timeout=max(until - time.monotonic(), 0)):
+                    touches[touch] = None
+                    until = time.monotonic() + _pause_after(touches, self.files)
+                elif not touches:
+                    until = 0
+        return list(touches)
+
+    def _is_folder(self, touch: Touch) -> bool:
+        """A link to a folder, and on Windows a deleted folder, are reported as files."""
+        return touch.folder or (
+            touch.listing and (touch.path in self.files.folders.listed or os.path.isdir(touch.path))
+        )
+
+    def _hear(self, touch: Touch) -> None:
+        if self._matters(touch):
+            self._touches.put(touch)
+            self._on_event()
+
+    def _matters(self, touch: Touch) -> bool:
+        name = os.path.basename(touch.path)
+        if name.startswith(".dxbuild"):
+            return False
+        if self.files.may_be_known(touch.path):
+            return True
+        # Of our own writes, only a new folder can matter: an include path may lead through it.
+        ours = bool(self._out) and touch.path.startswith(self._out + os.sep)
+        return touch.listing and (touch.folder or not ours)
+
+    def _cover(self) -> bool:
+        """Watch the folder of each path that was looked at. Say whether a watch is new."""
+        noted = self.files.folders
+        has_grown = self._covered != (self.files, len(noted.stamps))
+        self._covered = self.files, len(noted.stamps)
+        if self._observation is None:
+            return False
+        if has_grown:
+            self._folders = set(map(os.path.dirname, noted.stamps)) | noted.listed
+            self._folders -= {folder for folder in self._folders if _is_installed_code(folder)}
+            # The project's parent may be a busy folder, and its own stamp is no reason to watch that.
+            parent = os.path.dirname(self.files.root)
+            if parent not in noted.listed and parent not in map(os.path.dirname, self.files.found()):
+                self._folders.discard(parent)
+        try:
+            return self._observation.cover(map(nearest_existing, self._folders))
+        except OSError as error:
+            self._observation.close()
+            self._observation, self.trouble = None, error.strerror or str(error)
+            return True
+
+
+def nearest_existing(folder: str) -> str:
+    while not os.path.isdir(folder) and os.path.dirname(folder) != folder:
+        folder = os.path.dirname(folder)
+    return real_path(folder)
+
+
+def _pause_after(touches: dict[Touch, None], files: TrackedFiles) -> float:
+    if len(touches) > _BURST:
+        return _BURST_SECONDS
+    known = (touch.path for touch in touches if files.may_be_known(touch.path))
+    return _QUIET_SECONDS if all(map(_has_content, known)) else _HALF_SAVED_SECONDS
+
+
+def _has_content(path: str) -> bool:
+    try:
+        return os.path.getsize(path) > 0
+    except OSError:
+        return False
+
+
+def _is_installed_code(folder: str) -> bool:
+    return is_installed(folder) or folder.startswith(os.path.dirname(dxbuild.__file__) + os.sep)
