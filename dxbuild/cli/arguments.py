@@ -23,14 +23,14 @@ def add_project_options(parser: argparse.ArgumentParser, *, targets: bool = True
             "targets",
             nargs="*",
             metavar="TARGET",
-            help="a name, a wildcard, NAME:AXIS=VALUE,... or a path; all by default",
+            help="a name, a wildcard or a path, with :AXIS=VALUE,... for some variants; all by default",
         )
         parser.add_argument(
             "--only", metavar="FILE", help="keep only the variants that `serve --record` listed"
         )
     parser.add_argument("-C", dest="directory", metavar="DIR", help="the project's folder, or its manifest")
     parser.add_argument(
-        "--config", metavar="NAME", help="release (the default), debug, or one of the manifest's"
+        "--config", metavar="NAME[,NAME...]", help="release (the default), debug, or one of the manifest's"
     )
     parser.add_argument("--out", metavar="DIR", help="the output folder, in place of the manifest's")
     parser.add_argument(

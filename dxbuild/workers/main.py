@@ -88,7 +88,7 @@ class _Worker:
         try:
             return perform(job, lambda: _load(self._setup.compiler, self._setup.validator), read)
         except _CannotLoad as error:
-            return protocol.Fault(f"cannot be loaded: {error}")
+            return protocol.Fault(f"cannot be loaded: {error}", kind=protocol.FaultKind.UNAVAILABLE)
         except MemoryError:
             os._exit(protocol.OUT_OF_MEMORY)
         except OSError as error:  # on Windows, ctypes reports a crash so
@@ -96,7 +96,8 @@ class _Worker:
         except Exception:
             import traceback
 
-            return protocol.Fault(f"was not reached, through a bug in dxbuild:\n{traceback.format_exc()}")
+            what = f"was not reached, through a bug in dxbuild:\n{traceback.format_exc()}"
+            return protocol.Fault(what, kind=protocol.FaultKind.BUG)
 
     def _listen(self, orders: IO[bytes]) -> None:
         while frame := protocol.read_frame(orders):

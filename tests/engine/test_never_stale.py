@@ -1,82 +1,83 @@
-"""After any edits, a build that succeeds leaves what a clean build would. Set SEQUENCES for a longer run."""
+"""After any edits, a build leaves what a clean build would, and fails where that would.
+
+Each sequence builds as fresh commands do, with the quick path, or as a watcher does. Set SEQUENCES for a
+longer run, and SEED for other sequences.
+"""
 
 import os
+import re
 import shutil
 import tempfile
 from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from hypothesis import seed, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
+from dxbuild.cli import quick
 from dxbuild.container import sign
+from dxbuild.dxc import log
+from dxbuild.engine.build import Listener
+from dxbuild.engine.load import find_manifest, load
+from dxbuild.engine.options import Options
+from dxbuild.engine.session import Session
 from dxbuild.engine.steps import commands
+from dxbuild.engine.watch.loop import Watcher
 from dxbuild.errors import ManifestError
+from dxbuild.report import Report
+from tests.engine import edits
 from tests.projects import Project
+from tests.tools import wait_until_aged
 
-SEQUENCES = int(os.environ.get("SEQUENCES", 3 if os.name == "nt" else 10))
+SEQUENCES = int(os.environ.get("SEQUENCES", 4 if os.name == "nt" else 16))
 FOLDERS = st.sampled_from(["src", "first", "second"])
 SOURCES = st.sampled_from(["one", "two", "three"])
-VALUES = st.integers(1, 3)
-DRESSING = st.sampled_from(
-    ["", "// a comment\n", "\n\n", "#if 0\ndead\n#endif\n", "#define UNUSED\n", "#warning w\n"]
-)
-BODIES = st.sampled_from(
-    ["return K;", "return K + Q;", "return  K;", "float2 v = K.xxx; return v.x;", "return __LINE__;", "error"]
-)
-MANIFEST = """
-[defaults]
-include = {include}
-defines = {{ D = {define} }}
-flags = {flags}
-[shader.{name}]
-source = "src/*.hlsl"
-profile = "ps_6_0"
-permutations = {{ Q = {axis} }}
-"""
-LINK = """
-[library.gain]
-source = "lib/gain.hlsl"
-[library.main]
-source = "lib/main.hlsl"
-deps = ["gain"]
-[link.linked]
-libraries = ["main"]
-profile = "ps_6_6"
-"""
-CHANGES = {
-    "include": [["first", "second"], ["second", "first"], ["second"]],
-    "define": [0, 1],
-    "flags": [[], ["-O1"], ["-Zs"]],
-    "name": ["fx", "FX", "other"],
-    "axis": [[1], [1, 2], [2]],
-    "more": ["", LINK, "[plugin.hash]", LINK + "[plugin.hash]"],
-}
+DRESSINGS, BODIES, PRAGMAS = map(st.sampled_from, (edits.DRESSINGS, edits.BODIES, edits.PRAGMAS))
+TAKEN = Counter()  # how often each way of building was compared
+
+
+def choices(table):
+    return st.sampled_from([(key, choice) for key, options in table.items() for choice in options])
 
 
 class Edits(RuleBasedStateMachine):
     def __init__(self, pool, dxc, patch):
         super().__init__()
-        self.dxc, self.patch, self.folder = dxc, patch, Path(tempfile.mkdtemp())
-        self.project = Project(self.folder / "game", pool)
-        self.settings = {key: choices[0] for key, choices in CHANGES.items()} | {"more": LINK, "axis": [1, 2]}
+        self.pool, self.dxc, self.patch, self.folder = pool, dxc, patch, Path(tempfile.mkdtemp())
+        self.project = Project(self.folder / "game")
+        self.settings = {key: options[0] for key, options in edits.SETTINGS.items()}
+        self.functions = {key: options[0] for key, options in edits.FUNCTIONS.items()}
         self.abandoned = set()  # files that dxbuild can no longer know to be its own
-        self.project.write("lib/gain.hlsl", '#include "k.h"\nexport float gain() { return K; }')
-        self.project.write(
-            "lib/main.hlsl", 'float gain(); [shader("pixel")] float main() : SV_Target { return gain(); }'
-        )
-        self.write_header("second", 1, "")
-        self.write_source("one", "return K;", "")
-        self.change_manifest(("define", 0))
+        self.watcher, self.endings = None, ExitStack()
+
+    @initialize(
+        watches=st.booleans(),
+        body=BODIES,
+        pragma=PRAGMAS,
+        changes=st.lists(choices(edits.SETTINGS), max_size=3),
+    )
+    def start(self, watches, body, pragma, changes):
+        for name, text in edits.FIXED.items():
+            self.project.write(name, text)
+        self.write_header("second", 1, edits.ORDERS[0], "")
+        self.write_source("one", body, pragma, "")
+        self.change_function(("dead", ""))
+        for change in [("define", 0), *changes]:
+            self.change_manifest(change)
+        if watches:
+            self.use_cache("cache")
+            options = Options(directory=str(self.project.root))
+            self.watcher = self.endings.enter_context(Watcher(options, Listener(), poll=True, pool=self.pool))
         self.build()
 
-    @rule(folder=FOLDERS, value=VALUES, dressing=DRESSING)
-    def write_header(self, folder, value, dressing):
+    @rule(folder=FOLDERS, value=st.integers(1, 3), order=st.sampled_from(edits.ORDERS), dressing=DRESSINGS)
+    def write_header(self, folder, value, order, dressing):
         path = self.project.root / folder / "k.h"
         times = path.stat() if path.exists() else None
-        self.project.write(path, f"{dressing}static const float K = {value} + D;\n")
+        self.project.write(path, edits.HEADER.format(dressing=dressing, value=value, order=order))
         if times:
             os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
 
@@ -84,20 +85,25 @@ class Edits(RuleBasedStateMachine):
     def move_header(self, old, new):
         self.move(f"{old}/k.h", f"{new}/k.h")
 
-    @rule(name=SOURCES, body=BODIES, dressing=DRESSING)
-    def write_source(self, name, body, dressing):
+    @rule(name=SOURCES, body=BODIES, pragma=PRAGMAS, dressing=DRESSINGS)
+    def write_source(self, name, body, pragma, dressing):
         self.project.write(
-            f"src/{name}.hlsl", f'{dressing}#include "k.h"\nfloat4 main() : SV_Target {{ {body} }}\n'
+            f"src/{name}.hlsl", edits.SOURCE.format(body=body, pragma=pragma, dressing=dressing)
         )
 
     @rule(old=SOURCES, new=SOURCES | st.just("../attic/old"))
     def rename_source(self, old, new):
         self.move(f"src/{old}.hlsl", f"src/{new}.hlsl")
 
-    @rule(change=st.sampled_from([(key, choice) for key, choices in CHANGES.items() for choice in choices]))
+    @rule(change=choices(edits.FUNCTIONS))
+    def change_function(self, change):
+        self.functions |= [change]
+        self.project.write("lib/functions.h", "\n".join([*self.functions.values(), ""]))
+
+    @rule(change=choices(edits.SETTINGS))
     def change_manifest(self, change):
         self.settings |= [change]
-        self.project.manifest(MANIFEST.format(**self.settings) + self.settings["more"])
+        self.project.manifest(edits.MANIFEST.format(**self.settings))
 
     @rule(index=st.integers(0, 20), delete=st.booleans())
     def tamper(self, index, delete):
@@ -117,51 +123,137 @@ class Edits(RuleBasedStateMachine):
     def clear_cache(self):
         shutil.rmtree(self.folder / "cache", ignore_errors=True)
 
-    @rule()
-    def build_a_part(self):
-        self.attempt("cache", self.settings["name"])
+    @rule(linked=st.booleans())
+    def build_a_part(self, linked):
+        targets = ["linked" if linked and self.settings["link"] else self.settings["name"]]
+        before = self.project.files()
+        built = self.past_tampering(lambda: self.command("cache", targets))
+        clean, _ = self.clean_build(targets)
+        assert built.ok == clean.ok
+        TAKEN["some targets"] += 1
+        if self.settings["plugins"]:
+            self.check_whole_files(before)
 
     @rule()
     def build(self):
-        built, clean = self.attempt("cache"), self.attempt("clean/cache", out=str(self.folder / "clean"))
-        assert (built and built.ok) == (clean and clean.ok)
-        if built:
-            assert messages(built) == messages(clean)
-        if built and built.ok:
-            expected, found = self.project.files(self.folder / "clean/release"), self.project.files()
-            strays = {
-                name
-                for name in found.keys() - expected.keys()
-                if found[name] == b"tampered" or name in self.abandoned
-            }
-            assert fold({name: data for name, data in found.items() if name not in strays}) == fold(expected)
-            self.compare_with_bare_dxc()
-            again = self.attempt("cache")
-            assert (again.ran, again.changed, again.report.written) == (set(), set(), [])
-        shutil.rmtree(self.folder / "clean", ignore_errors=True)
+        before = self.project.files()
+        built = self.past_tampering(self.build_all)
+        clean, expected = self.clean_build()
+        assert built is None or built.ok == clean.ok
+        TAKEN["passed" if clean.ok else "failed"] += 1
+        if built and not built.ok:
+            assert errors(built) & errors(clean) or not errors(clean)
+            self.check_whole_files(before)
+            return
+        assert clean.ok
+        assert built is None or messages(built) == messages(clean)
+        found = self.project.files()
+        strays = {
+            name
+            for name in found.keys() - expected.keys()
+            if found[name] == b"tampered" or name in self.abandoned
+        }
+        assert fold({name: data for name, data in found.items() if name not in strays}) == fold(expected)
+        self.compare_with_bare_dxc(clean)
+        if built and not self.watcher:
+            self.settle()
 
     def teardown(self):
-        self.build()
+        with self.endings:
+            if (self.project.root / "dxbuild.toml").exists():
+                self.build()
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def compare_with_bare_dxc(self):
-        """A clean build also skips by preprocessed text, so it alone could share a mistake."""
+    def build_all(self):
+        """Return the report, or None if the quick path says that there is nothing to do."""
+        self.use_cache("cache")
+        if self.watcher:
+            TAKEN["watcher"] += 1
+            self.watcher.changes.examine()
+            return self.watcher.rebuild().report
+        if quick.replay(["build"]):
+            TAKEN["quick path"] += 1
+            return None
+        return self.command("cache")
+
+    def settle(self):
+        """Build again, which must do nothing, and leave a snapshot for the quick path."""
+        wait_until_aged(
+            self.project.root, *(path for path in self.project.root.rglob("*") if "build" not in path.parts)
+        )
+        again = self.command("cache", remembers=True)
+        assert again.counts.compiled + again.counts.linked == 0
+        assert not again.written and not any(output.changed for output in again.outputs)
+
+    def command(self, cache, targets=(), remembers=False, **options):
+        self.use_cache(cache)
+        options = Options(**options)
+        try:
+            with Session(options, pool=self.pool) as session:
+                result = session.build(load(options, *find_manifest(str(self.project.root))), targets)
+        except ManifestError:  # no source is left
+            return Report(False)
+        if remembers and (stamps := result.proof()):
+            quick.remember(["build"], stamps, "", "")
+        return result.report
+
+    def clean_build(self, targets=()):
+        report = self.command("clean/cache", targets, out=str(self.folder / "clean"))
+        files = self.project.files(self.folder / "clean/release")
+        shutil.rmtree(self.folder / "clean", ignore_errors=True)
+        return report, files
+
+    def past_tampering(self, build):
+        """A changed file that all state has forgotten passes for a person's. Do as the message says."""
+        while report := build():
+            refused = {
+                found.file for found in report.diagnostics if "did not write this file" in found.message
+            }
+            if not refused:
+                break
+            for path in (self.project.root / name for name in refused):
+                assert path.read_bytes() == b"tampered"
+                path.unlink()
+        return report
+
+    def check_whole_files(self, before):
+        """A pack or an index is as it was, or as a clean build makes it. No lookup loses a header."""
+        found = self.project.files()
+        if rewritten := [
+            name
+            for name in ("shaders.pack", "shader-hashes.json")
+            if found.get(name) not in (None, before.get(name))
+        ]:
+            _, expected = self.clean_build()
+            assert all(found[name] == expected.get(name) for name in rewritten)
+        for name, text in found.items():
+            if name.endswith(".lookup.h") and name not in self.abandoned:
+                included = {
+                    f"{os.path.dirname(name)}/{each}".lstrip("/")
+                    for each in re.findall(r'#include "(.*)"', text.decode())
+                }
+                assert fold(dict.fromkeys(included & before.keys())).keys() <= fold(found).keys()
+
+    def compare_with_bare_dxc(self, clean):
+        """A clean build takes the same shortcuts, so it alone could share a mistake."""
 
         def read(name):
             return path.read_bytes() if (path := self.project.root / name).is_file() else None
 
+        warnings = set()
         for step in self.project.load().plan.steps.values():
-            if step.target.kind == "shader":
+            if step.kind == "compile":
                 source = step.target.source
                 direct = self.dxc.compile(read(source), [*commands.arguments(step), source], read)
-                assert self.project.read(step.name) == sign(direct.data)
+                assert direct.ok
+                warnings |= {(found.line, found.column, found.message) for found in log.parse(direct.log)}
+                if step.target.kind == "shader" and "plugin.run" not in self.settings["plugins"]:
+                    assert self.project.read(step.name) == sign(direct.data)
+        ours = (found for found in clean.diagnostics if found.file and found.file != "dxbuild.toml")
+        assert {(found.line, found.column, found.message) for found in ours} == warnings
 
-    def attempt(self, cache, *targets, **options):
-        self.patch.setenv("DXBUILD_CACHE_DIR", str(self.folder / cache))
-        try:
-            return self.project.attempt(*targets, **options)
-        except ManifestError:  # no source is left
-            return None
+    def use_cache(self, name):
+        self.patch.setenv("DXBUILD_CACHE_DIR", str(self.folder / name))
 
     def move(self, old, new):
         if (path := self.project.root / old).exists():
@@ -169,10 +261,17 @@ class Edits(RuleBasedStateMachine):
             path.replace(target)
 
 
-def messages(built):
+def messages(report):
     return Counter(
-        (found.file, found.line, found.column, found.message, found.count) for found in built.diagnostics
+        (found.file, found.line, found.column, found.message, found.count) for found in report.diagnostics
     )
+
+
+def errors(report):
+    """After an error in a shared header a build skips variants, so two builds may not give all the same."""
+    return {
+        (found.file, found.line, found.message) for found in report.diagnostics if found.severity == "error"
+    }
 
 
 def fold(files):
@@ -184,3 +283,4 @@ def test_incremental_builds_equal_clean_ones(pool, dxc):
         chosen = settings(max_examples=SEQUENCES, stateful_step_count=14)
         machine = seed(int(os.environ.get("SEED", 0)))(lambda: Edits(pool, dxc, patch))
         run_state_machine_as_test(machine, settings=chosen)
+    print(dict(TAKEN))

@@ -54,8 +54,8 @@ class Readers:
     def _declared(self) -> set[str]:
         """The files that are inputs before any step has run."""
         project = self._workspace.project
-        names = {target.source for target in project.targets.values()} | {project.place.file}
-        return {name for name in names.union(*(each.files for each in self._workspace.plugins)) if name}
+        code = (name for plugin in self._workspace.plugins for name in plugin.files)
+        return {*project.source_files, *project.manifest_files, *code}
 
     @cached_property
     def _declared_bases(self) -> set[str]:

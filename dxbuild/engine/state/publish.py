@@ -81,14 +81,14 @@ class Publisher:
         ]
         if pdb and record.pdb and self._records.owns_pdb(record.name, pdb[0]):
             wanted.append((*pdb, record.pdb[1]))
+        if old := self._records.by_name.get(record.name):
+            self._outputs.adopt(old.written)
         pending = [file for file in wanted if not self._outputs.holds(file[0], file[2])]
         for name, _, _ in pending:
             self._check_room(name, may_be_read=record.name == GENERATED)
         # The shader comes last, so that a game which reloads it finds the rest in place.
         for name, content, digest in reversed(pending):
             self._write(name, content, digest)
-        if old := self._records.by_name.get(record.name):
-            self._outputs.adopt(old.written)
         if record != old:
             self._records.put(record)
 

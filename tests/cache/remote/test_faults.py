@@ -134,7 +134,7 @@ def test_a_share_that_hangs_is_left_behind(checkout, tmp_path, impatient):
 def test_a_watch_does_not_wait_again_on_each_edit(checkout, serve, impatient):
     server, project = serve(60), checkout()
     with Session(Options(jobs=1)) as session:
-        assert len(session.build(project.load()).diagnostics) == 1
+        assert len(session.build(project.load()).report.diagnostics) == 1
         project.write("second/common.hlsli", "#define BASE 50\n")
-        report = session.build(project.load())
+        report = session.build(project.load()).report
     assert (report.counts.compiled, report.diagnostics, server.gets) == (3, [], 1)
