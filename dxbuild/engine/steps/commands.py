@@ -23,21 +23,28 @@ def arguments(step: Step) -> tuple[str, ...]:
     )
 
 
-def for_shell(step: Step, objects: str) -> str:
+def for_shell(step: Step, objects: str, output: str | None = None) -> str:
     """Return the dxc command that does the same, from the project's folder.
 
-    `objects` is the folder of the libraries that links take.
+    `objects` is the folder of the libraries that links take. Without `output`, dxc prints assembly.
     """
     target = step.target
     if step.kind == "link":
-        words = ["-link", ";".join(objects + library.name for library in step.needed("library"))]
-        words += ["-T", target.profile, *(["-E", target.entry] if target.entry else [])]
-        words += link_request(target).flags
+        flags = link_request(target).flags
+        words = ["-T", target.profile, *(["-E", target.entry] if target.entry else []), *flags]
+        inputs = ["-link", ";".join(objects + library.name for library in step.needed("library"))]
     else:
-        words = [*arguments(step), target.source or ""]
+        words, source = list(arguments(step)), target.source or ""
+        inputs = [f"./{source}" if source.startswith(("-", "@")) else source]
+        # The program, unlike the library, embeds debug information that it is given no file for.
+        if step.format == "dxil" and "-Zi" in words and not {"-Qembed_debug", "-Qstrip_debug"} & set(words):
+            words.append("-Qstrip_debug")
     if target.exports:
         pairs = (f"{name}={inside}" if name else inside for name, inside in target.exports)
         words += ["-exports", ";".join(pairs)]
+    if output:
+        words += ["-Fo", output]
+    words = [*inputs, *words] if step.kind == "link" else [*words, *inputs]
     join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
     return join(["dxc", *words])
 

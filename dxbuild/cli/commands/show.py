@@ -1,0 +1,93 @@
+"""`dxbuild show`."""
+
+import argparse
+import sys
+from collections.abc import Iterable
+from contextlib import redirect_stdout
+
+from dxbuild.cli.arguments import add_compiler_option, add_project_options, located
+from dxbuild.cli.console.printer import Printer
+from dxbuild.diagnostics import Diagnostic
+from dxbuild.engine import show
+from dxbuild.engine.load import load
+from dxbuild.engine.options import Options
+from dxbuild.engine.workspace import Workspace
+from dxbuild.graph.plan import Step
+from dxbuild.report import Message
+
+_VIEWS = {
+    "command": "the dxc command that compiles it (the default)",
+    "preprocessed": "its text after the preprocessor",
+    "asm": "the assembly of what a build would write",
+    "includes": "the headers that it reads, one to a line",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "selector", metavar="SELECTOR", help="one variant, such as blur:RADIUS=3,HDR=0, or its output's path"
+    )
+    views = parser.add_mutually_exclusive_group()
+    for view, meaning in _VIEWS.items():
+        views.add_argument(f"--{view}", dest="view", action="store_const", const=view, help=meaning)
+    add_project_options(parser, targets=False)
+    add_compiler_option(parser)
+    parser.epilog = "Nothing is written to the output folder."
+
+
+def run(args: argparse.Namespace) -> int:
+    # Standard output is for what was asked for alone, whatever a plugin prints.
+    with redirect_stdout(sys.stderr):
+        with located(args) as (options, files, manifest):
+            workspace = load(options, files, manifest)
+            step, printer = show.one_step(workspace, args.selector), Printer(root=files.root)
+            view = {"preprocessed": _preprocessed, "asm": _assembly, "includes": _includes}.get(
+                args.view, _command
+            )
+            text = view(workspace, step, options, printer)
+    if text is None:
+        return 1
+    sys.stdout.buffer.write(text)
+    return 0
+
+
+def _command(workspace: Workspace, step: Step, options: Options, printer: Printer) -> bytes:
+    command, notes = show.command(workspace, step), show.caveats(workspace, step)
+    if (folder := printer.path(".")) != ".":
+        notes.insert(0, f"run it in {folder}")
+    for note in notes:
+        printer.say(f"dxbuild: note: {note}")
+    return f"{command}\n".encode()
+
+
+def _preprocessed(workspace: Workspace, step: Step, options: Options, printer: Printer) -> bytes | None:
+    result = show.preprocessed(workspace, step, options)
+    _tell(result.diagnostics, workspace, printer)
+    return result.text
+
+
+def _includes(workspace: Workspace, step: Step, options: Options, printer: Printer) -> bytes | None:
+    paths: dict[str, None] = {}
+    for part in show.compiled_parts(step):
+        result = show.preprocessed(workspace, part, options)
+        if result.text is None:
+            _tell(result.diagnostics, workspace, printer)
+            return None
+        paths |= dict.fromkeys(printer.path(workspace.files.shown(name)) for name in result.includes)
+    return "".join(f"{path}\n" for path in paths).encode()
+
+
+def _assembly(workspace: Workspace, step: Step, options: Options, printer: Printer) -> bytes | None:
+    data, report = show.build_aside(workspace, step, options)
+    for message in report.diagnostics:
+        printer.say(printer.format(message))
+    return None if data is None else show.assembly(workspace, data, options)
+
+
+def _tell(diagnostics: Iterable[Diagnostic], workspace: Workspace, printer: Printer) -> None:
+    for found in diagnostics:
+        file = found.file and workspace.files.shown(found.file)
+        message = Message(
+            found.severity, file, found.line, found.column, found.message, found.detail, found.remedy
+        )
+        printer.say(printer.format(message))

@@ -1,0 +1,166 @@
+"""Look at one variant: its command, its preprocessed text or its assembly. No output is written."""
+
+import os
+import posixpath
+import shutil
+import subprocess
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from dxbuild.cache.sqlite import LocalStore
+from dxbuild.engine.load import load
+from dxbuild.engine.options import Options
+from dxbuild.engine.session import Session
+from dxbuild.engine.steps.commands import arguments, for_shell
+from dxbuild.engine.workspace import Workspace, applies
+from dxbuild.errors import DxbuildError, UsageError
+from dxbuild.files.paths import cache_folder
+from dxbuild.files.stamps import native
+from dxbuild.files.tracked import TrackedFiles
+from dxbuild.graph.plan import Step
+from dxbuild.graph.selectors import selector_of
+from dxbuild.report import Report
+from dxbuild.toolchain.choose import Requirement, choose
+from dxbuild.workers import protocol
+from dxbuild.workers.pool import Pool
+from dxbuild.workers.preprocess import Preprocessed, Request
+
+_SPIRV_MAGIC = b"\x03\x02\x23\x07"
+_HOOKS_THAT_CHANGE_BYTES = {"dxbuild_compile", "dxbuild_transform", "dxbuild_container_built"}
+_HOOKS_OF_A_WHOLE_BUILD = {"dxbuild_collect", "dxbuild_collect_target", "dxbuild_build_finished"}
+_EXAMPLES = 5
+
+
+def one_step(workspace: Workspace, selector: str) -> Step:
+    """Return the variant that `selector` names, in its first format if it names several."""
+    steps = workspace.plan.select([selector])
+    if not steps:
+        raise UsageError(f"every variant of '{selector}' is excluded")
+    first = steps[0]
+    others = [
+        step for step in steps if (step.target.name, step.variant) != (first.target.name, first.variant)
+    ]
+    if others:
+        examples = "".join(f"\n    {selector_of(step)}" for step in steps[:_EXAMPLES])
+        raise UsageError(
+            f"'{selector}' names {len(steps):,} variants", remedy=f"name one, such as:{examples}"
+        )
+    return first
+
+
+def command(workspace: Workspace, step: Step) -> str:
+    """Return the dxc command that writes the variant into the project's folder, if it is run there."""
+    if step.kind != "link":
+        _refuse_if_not_compiled(step)
+    elif not step.needed("library"):
+        raise _see_libraries(step, "is linked from source, which no dxc command does")
+    return for_shell(step, workspace.shown(workspace.objects), posixpath.basename(step.name))
+
+
+def caveats(workspace: Workspace, step: Step) -> list[str]:
+    """Say why `command` may fail as it stands, or give other bytes than a build."""
+    target, flags = step.target, step.target.flags[step.format]
+    found = []
+    if step.kind == "link":
+        found.append("it needs the libraries built, and leaves out dxbuild's checks and mends of the link")
+    elif workspace.generated:
+        found.append("it needs the generated files that a build writes")
+    if target.exports is not None:
+        found.append("dxbuild expands and checks `exports` itself")
+    if step.needed("rootsig"):
+        found.append(f"a build then attaches the root signature '{target.rootsig}'")
+    if "-Qembed_debug" in flags or "-Zss" in flags:
+        found.append("debug information in the shader records the command, so the bytes will differ")
+    for plugin in workspace.plugins:
+        if plugin.hooks & _HOOKS_THAT_CHANGE_BYTES and applies(plugin, target):
+            found.append(f"in a build, plugin '{plugin.name}' may change the bytes")
+    return found
+
+
+def preprocessed(workspace: Workspace, step: Step, options: Options) -> Preprocessed:
+    if step.kind == "link":
+        raise _see_libraries(step, "is a link, and has no text of its own")
+    _refuse_if_not_compiled(step)
+    generated = {
+        workspace.shown(workspace.project.folder + name): content
+        for name, content in workspace.generated.items()
+    }
+    request = Request(step.target.source or "", arguments(step), generated)
+    job = protocol.Call("dxbuild.workers.preprocess:preprocess", msgspec.msgpack.encode(request))
+    return msgspec.msgpack.decode(_ask(workspace, job, options), type=Preprocessed)
+
+
+def compiled_parts(step: Step) -> list[Step]:
+    """Return the compiles whose text `step` is made of: itself, or a link's libraries."""
+    if step.kind != "link":
+        return [step]
+    return [
+        part for library in step.sources if not library.target.prebuilt for part in compiled_parts(library)
+    ]
+
+
+def build_aside(workspace: Workspace, step: Step, options: Options) -> tuple[bytes | None, Report]:
+    """Build the variant in a temporary folder, through the cache, and return its bytes."""
+    with tempfile.TemporaryDirectory(prefix="dxbuild-") as out:
+        aside = load(
+            replace(options, out=out),
+            TrackedFiles(workspace.project.root),
+            workspace.project.place.file or "",
+        )
+        for plugin in aside.plugins:
+            plugin.hooks -= _HOOKS_OF_A_WHOLE_BUILD
+        twin = aside.plan.find(step.target.name, step.variant, step.format)
+        path = os.path.join(aside.out, aside.project.folder, twin.name)
+        with Session(replace(options, targets=(path,))) as session:
+            report = session.build(aside)
+        if session.interrupted:
+            raise KeyboardInterrupt
+        return Path(native(os.path.normpath(path))).read_bytes() if report.ok else None, report
+
+
+def assembly(workspace: Workspace, data: bytes, options: Options) -> bytes:
+    if data.startswith(b"DXBC"):
+        return _ask(workspace, protocol.Tool("disassemble", data), options)
+    if not data.startswith(_SPIRV_MAGIC):
+        raise DxbuildError("a plugin made this shader, and it is neither DXIL nor SPIR-V")
+    # DXC's library lists DXIL alone.
+    if not (program := shutil.which("spirv-dis")):
+        raise DxbuildError(
+            "listing SPIR-V needs spirv-dis",
+            remedy="install SPIRV-Tools or the Vulkan SDK, and put it on PATH",
+        )
+    listing = subprocess.run([program, "-"], input=data, capture_output=True)
+    if listing.returncode:
+        raise DxbuildError(f"spirv-dis failed: {listing.stderr.decode(errors='replace').strip()}")
+    return listing.stdout
+
+
+def _ask(workspace: Workspace, job: protocol.Job, options: Options) -> bytes:
+    project = workspace.project
+    requirement = Requirement(options.dxc, project.toolchain_path, project.toolchain_version)
+    with closing(LocalStore(cache_folder())) as store:
+        toolchain = choose(requirement, workspace.files, store)
+    with closing(Pool(1, options.timeout)) as pool:
+        pool.begin(protocol.Setup(toolchain.library, toolchain.validator, project.root))
+        reply: protocol.Answer | protocol.Fault = pool.submit(job).result()
+    if isinstance(reply, protocol.Fault):
+        raise DxbuildError(f"DXC {reply.what}", remedy=reply.remedy)
+    if reply.complaint is not None:
+        raise DxbuildError(reply.complaint.removeprefix("error: "))
+    return reply.data
+
+
+def _refuse_if_not_compiled(step: Step) -> None:
+    if step.target.prebuilt:
+        raise UsageError(f"{step.label} is prebuilt, so nothing compiles it", remedy="try --asm")
+    if not step.target.profile:
+        raise UsageError(f"a plugin compiles {step.label}, and DXC does not", remedy="try --asm")
+
+
+def _see_libraries(link: Step, why: str) -> UsageError:
+    libraries = "".join(f"\n    {selector_of(library)}" for library in link.sources)
+    return UsageError(f"{link.label} {why}", remedy=f"show one of its libraries:{libraries}")
