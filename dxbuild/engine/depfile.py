@@ -4,7 +4,7 @@ import os
 import re
 from contextlib import suppress
 
-from dxbuild.engine.session import Session
+from dxbuild.engine.session import BuildResult
 from dxbuild.files.atomic import write_named_file
 from dxbuild.files.tracked import TrackedFiles
 
@@ -14,17 +14,16 @@ _C_FILE = re.compile(r".*\.(?:h|hh|hpp|hxx|inc|inl|c|cc|cpp|cxx)", re.I)
 
 
 def write_for_host(
-    session: Session, ok: bool, stamp: str | None, depfile: str | None, header_list: str | None = None
+    result: BuildResult, ok: bool, stamp: str | None, depfile: str | None, header_list: str | None = None
 ) -> None:
     """The depfile's target is the stamp, or without one the depfile itself."""
-    assert session.run
-    run, target = session.run, stamp or depfile
+    target = stamp or depfile
     if not ok:
         _withdraw(target or "")
         return
-    files, records = run.workspace.files, [run.records.by_name[name] for name in run.good]
+    files, records = result.workspace.files, [result.records.by_name[name] for name in result.good]
     names = [name for record in records for name, _ in record.outputs]
-    outputs = sorted(os.path.join(run.workspace.out, name) for name in names)
+    outputs = sorted(os.path.join(result.workspace.out, name) for name in names)
     if header_list:
         listed = "".join(f"{path.replace(os.sep, '/')}\n" for path in outputs if _C_FILE.fullmatch(path))
         _write_if_different(header_list, os.fsencode(listed))
@@ -34,7 +33,7 @@ def write_for_host(
     inputs = (os.path.normpath(os.path.join(files.root, name)) for name in files.names())
     folders = filter(os.path.isdir, files.folders.listed.union(map(os.path.dirname, [*inputs, *outputs])))
     paths = sorted((files.found() - files.generated.keys()).union(folders))
-    complete = not (run.unsteady or run.held_back or any(record.doubt for record in records))
+    complete = not (result.unsteady or result.held_back or any(record.doubt for record in records))
     # A pipe or a device can be written only once.
     once = depfile is not None and os.path.exists(depfile) and not os.path.isfile(depfile)
     if depfile:

@@ -3,6 +3,7 @@ import re
 import struct
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -21,19 +22,11 @@ ONE, TWO = (permutation_name("sub/lit", f"A={value} B=1") for value in (1, 2))
 def make(project, monkeypatch, capsys):
     """Run the command on a small config, and return what it printed."""
 
-    class Warm(Session):
-        def build(self, workspace):
-            own, self.pool = self.pool, project.pool
-            try:
-                return super().build(workspace)
-            finally:
-                self.pool = own
-
     def run(*words, status=0, platform="DXIL"):
         assert main(["-p", platform, "-c", "src/list.cfg", "-o", "out", "-I", "../inc", *words]) == status
         return capsys.readouterr().err
 
-    monkeypatch.setattr(command, "Session", Warm)
+    monkeypatch.setattr(command, "Session", partial(Session, pool=project.pool))
     monkeypatch.chdir(project.root)
     project.write("inc/k.h", "#define K 3\n")
     project.write("src/sub/lit.hlsl", pixel("A * K", "k.h"))
@@ -114,6 +107,15 @@ def test_commands_that_differ_in_a_tested_define_or_in_pdbs_keep_each_others_fil
         "sky.dxil",
         "sky_editor.dxil",
     ]
+
+
+def test_a_file_that_another_command_has_taken_over_is_not_removed(project, make):
+    make("-B")
+    project.write("src/list.cfg", "")
+    project.write("src/other.cfg", "sky.hlsl -T ps\n")
+    make("-B", "-c", "src/other.cfg")
+    make("-B")
+    assert outputs(project).keys() == {"sky.dxil"}
 
 
 def test_changes_that_shadermake_misses_are_built(project, make):

@@ -32,12 +32,10 @@ class Host:
         )
 
     def build(self, meanwhile=lambda: None):
-        with Session(Options()) as session, chdir(self.project.root):
-            own, session.pool = session.pool, self.project.pool
-            report = session.build(self.project.load())
-            session.pool = own
+        with Session(Options(), pool=self.project.pool) as session, chdir(self.project.root):
+            result = session.build(self.project.load())
             meanwhile()
-            write_for_host(session, report.ok, "stamp", "stamp.d")
+            write_for_host(result, result.report.ok, "stamp", "stamp.d")
         # File times are coarse: wait until an edit would be newer than the stamp.
         probe, now = self.project.root.parent / "probe", time.time_ns()
         while probe.touch() or probe.stat().st_mtime_ns <= now:

@@ -3,14 +3,14 @@
 import io
 from contextlib import chdir, redirect_stderr
 
-from dxbuild.cli.dispatch import dispatch
+from dxbuild.cli import main
 from dxbuild.engine.steps.commands import arguments
 
 
 def init(project, *arguments, status=0):
     """Return what was printed."""
     with chdir(project.root), redirect_stderr(io.StringIO()) as printed:
-        assert dispatch(["init", *arguments]) == status, printed.getvalue()
+        assert main(["init", *arguments]) == status, printed.getvalue()
     return printed.getvalue()
 
 

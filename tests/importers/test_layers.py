@@ -4,10 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dxbuild.importers.arguments import split_words
+from dxbuild.importers.commands.arguments import split_words
 from dxbuild.importers.draft import Draft, Item
-from dxbuild.importers.writing import manifest_text
-from dxbuild.project import manifest, resolve
+from dxbuild.importers.tables.writing import manifest_text
+from dxbuild.project import manifest
+from dxbuild.project.documents import Documents
+from dxbuild.project.resolve import Resolver
 
 SETTINGS = st.fixed_dictionaries(
     {
@@ -42,7 +44,8 @@ def test_every_target_keeps_its_settings_in_every_config(choices, data):
     text = manifest_text(Draft("title", items, CONFIGS), AnyFile())
     written, place = manifest.parse(text.encode(), "dxbuild.toml")
     for config in CONFIGS:
-        project = resolve.with_targets(resolve.outline("", written, place, config, None), written, AnyFile())
+        resolver = Resolver(Documents(written, place), AnyFile(), config)
+        project = resolver.with_targets(resolver.outline(""))
         found = {target.source: target for target in project.targets.values()}
         assert found.keys() == {item.source for item in items if config in item.settings}
         for item in (item for item in items if config in item.settings):

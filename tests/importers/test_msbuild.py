@@ -72,11 +72,11 @@ def test_sheets_conditions_and_inheritance(project):
     )
     assert "set them with --property:\n  $(SDK)" in init(project, "--from", path)
     assert commands(project) == {
-        "Lit.cso": "-T ps_6_2 -E go -HV 2021 -Zpr -IInc -DTOP=1 -DN=4 Game/Shaders/Lit.hlsl",
+        "lit.cso": "-T ps_6_2 -E go -HV 2021 -Zpr -IInc -DTOP=1 -DN=4 Game/Shaders/Lit.hlsl",
         "Sky.cso": "-T vs_6_2 -E main -HV 2021 -IInc Game/Shaders/Sky.hlsl",
     }
-    assert list(commands(project, "profile")) == ["Lit.cso"]
-    assert "-DN=8" in commands(project, "profile")["Lit.cso"]
+    assert list(commands(project, "profile")) == ["lit.cso"]
+    assert "-DN=8" in commands(project, "profile")["lit.cso"]
     assert "-Od -Zi -Qembed_debug" in commands(project, "debug")["Sky.cso"]
     (project.root / "dxbuild.toml").unlink()
     init(project, "--from", path, "-p", "arm64", "--property", "SDK=Kit")
@@ -116,6 +116,7 @@ def test_headers_with_names_of_their_own_are_kept(project):
 
 def test_all_that_is_left_out_is_listed(project):
     project.write("Game/Shaders/Old.fx", "")
+    project.write("Game/Two.hlsl", pixel())
     project.write("Game/Shaders/Root.hlsl", '#define RS "CBV(b0)"\n')
     body = (
         r'<Import Project="Gone.props"/><Target Name="Tweak"><ItemGroup><FxCompile/></ItemGroup></Target>'
@@ -135,9 +136,9 @@ def test_all_that_is_left_out_is_listed(project):
     for note in (
         "missing: Gone.props",
         "are not run: Tweak",
-        "dxc commands: Game/Two.hlsl\n",
+        "does not compile these, so they are left out: Game/Two.hlsl\n",
         "Direct3D 11 cannot load: Game/Shaders/Lit.hlsl",
-        "left out: -P, -Fc x.asm, <odd>",
+        "left out: <odd>, -P, -Fc",
         "every configuration, and left out: Game/Shaders/Fog.hlsl",
         "DXC compiles, and are left out: Game/Shaders/Old.fx",
         "do not exist, and are left out: Game/Shaders/Lost.hlsl",

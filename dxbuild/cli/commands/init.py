@@ -4,26 +4,33 @@ import argparse
 import os
 import shlex
 import textwrap
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import dxbuild
+from dxbuild.cli.commands.init_survey import Surveyor
 from dxbuild.cli.console.printer import Printer, plural
 from dxbuild.engine.load import MANIFEST, load
 from dxbuild.engine.options import Options
 from dxbuild.errors import DxbuildError, ManifestError, UsageError
 from dxbuild.files.paths import real_path
 from dxbuild.files.tracked import TrackedFiles
+from dxbuild.importers.commands.log import from_logs
 from dxbuild.importers.draft import Draft
 from dxbuild.importers.files import name_in
-from dxbuild.importers.folder import from_folder
+from dxbuild.importers.kinds import kind_of
 from dxbuild.importers.msbuild.drafting import from_projects
 from dxbuild.importers.shadermake.compiles import Config
 from dxbuild.importers.shadermake.drafting import from_shadermake
 from dxbuild.importers.shadermake.options import GLOBAL, Given
-from dxbuild.importers.writing import manifest_text
+from dxbuild.importers.sources.folder import from_folder
+from dxbuild.importers.sources.outline import Survey
+from dxbuild.importers.tables.writing import manifest_text
 
 _STARTER = Path(dxbuild.__file__).parent / "data" / "starter"
 _STARTER_SHADER = "shaders/tint.hlsl"
+_MOST_IN_AN_ERROR = 3
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,24 +47,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         default=[],
         metavar="FILE",
-        help="a ShaderMake config, or one or more .vcxproj files",
+        help="a ShaderMake config, .vcxproj or .vcxitems files, or text files of dxc and fxc commands",
     )
     add("--property", action="append", default=[], metavar="NAME=VALUE", help="set an MSBuild property")
     add("rest", nargs="*", metavar="-- OPTION", help="ShaderMake's command line, as it is")
+    add("--dxc", metavar="PATH", help="the DXC library that preprocesses sources")
+    _add_shadermake_options(parser)
+
+
+def _add_shadermake_options(parser: argparse.ArgumentParser) -> None:
+    """Each is passed on in its long form, in `args.options`."""
     for name, option in GLOBAL.items():
-        flags = [f"-{option.letter}"] * bool(option.letter) + [f"--{name}"]
+        if name == "help":
+            continue
+        flags = [f"-{option.letter}", f"--{name}"] if option.letter else [f"--{name}"]
         shown = "x64 or another of a .vcxproj; DXIL or SPIRV" if name == "platform" else argparse.SUPPRESS
-        if name != "help" and option.value:
-            add(
-                *flags,
-                dest="options",
-                action="append",
-                type=f"--{name}={{}}".format,
-                help=shown,
-                metavar="NAME",
-            )
-        elif name != "help":
-            add(*flags, dest="options", action="append_const", const=f"--{name}", help=shown)
+        add = partial(parser.add_argument, *flags, dest="options", help=shown)
+        if option.value:
+            add(action="append", type=f"--{name}={{}}".format, metavar="NAME")
+        else:
+            add(action="append_const", const=f"--{name}")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -69,51 +78,76 @@ def run(args: argparse.Namespace) -> int:
             remedy="move it away, or name another folder with -C",
         )
     try:
-        if draft := _draft(args, files):
+        with closing(Surveyor(files, args.dxc)) as surveyor:
+            draft = _draft(args, files, surveyor.survey)
+        if draft.items or not draft.losses:
             _say_notes(draft, printer)
-            if not draft.items:
-                raise ManifestError("no shaders were found", remedy="write a [shader] table in dxbuild.toml")
-            _create(path, manifest_text(draft, files).encode())
-        else:
-            for name in (_STARTER_SHADER, MANIFEST):
-                _create(Path(files.root, name), (_STARTER / name).read_bytes())
+        written = _write(draft, files, imported=bool(args.origins))
         plan = load(Options(), TrackedFiles(files.root), MANIFEST).plan
     except DxbuildError as error:
         printer.error(error)
         if path.exists():
             printer.say(f"dxbuild: wrote {printer.path(MANIFEST)}; mend it as above, and run `dxbuild`")
         return error.status
-    written = " and ".join(map(printer.path, [MANIFEST] if draft else [MANIFEST, _STARTER_SHADER]))
     counts = f"{plural(len(plan.by_target), 'target')}, {plural(len(plan.steps), 'variant')}"
     command = "dxbuild" if args.directory == "." else f"dxbuild -C {shlex.quote(args.directory)}"
-    printer.say(f"dxbuild: wrote {written} ({counts}); `{command}` builds them")
+    printer.say(
+        f"dxbuild: wrote {' and '.join(map(printer.path, written))} ({counts}); `{command}` builds them"
+    )
     return 0
 
 
-def _draft(args: argparse.Namespace, files: TrackedFiles) -> Draft | None:
+def _draft(args: argparse.Namespace, files: TrackedFiles, survey: Survey) -> Draft:
     words = [*(args.options or ()), *args.rest]
-    given = Given(words, GLOBAL)
-    origins = [name_in(files, real_path("."), real_path(os.path.abspath(name))) for name in args.origins]
-    projects = [name for name in origins if name.lower().endswith("proj")]
-    if solution := next((name for name in origins if name.lower().endswith((".sln", ".slnx"))), None):
-        raise UsageError("a solution cannot be imported", remedy="name its .vcxproj files", file=solution)
-    if origins != projects and len(origins) > 1:
-        raise UsageError("--from takes one ShaderMake config, or .vcxproj files alone")
-    if not origins and (words or args.property):
-        raise UsageError(f"'{[*words, '--property'][0]}' needs --from FILE", remedy="-C names the folder")
-    if projects:
-        if stray := given.others + [f"--{name}" for name in GLOBAL if name in given and name != "platform"]:
-            raise UsageError(f"'{stray[0]}' does not apply to a .vcxproj")
-        if bare := next((setting for setting in args.property if "=" not in setting), None):
-            raise UsageError(f"--property takes NAME=VALUE, not '{bare}'")
-        properties = dict(setting.split("=", 1) for setting in args.property)
-        return from_projects(files, list(dict.fromkeys(projects)), given["platform"], properties)
-    if origins:
+    given, here = Given(words, GLOBAL), real_path(".")
+    origins = list({name_in(files, here, real_path(os.path.abspath(name))): None for name in args.origins})
+    if not origins:
+        if words or args.property:
+            raise UsageError(f"'{[*words, '--property'][0]}' needs --from FILE", remedy="-C names the folder")
+        return from_folder(files, survey)
+    kind, *others = {kind_of(files, origin) for origin in origins}
+    if others or (kind == "shadermake" and len(origins) > 1):
+        raise UsageError("--from takes one ShaderMake config, or only projects, or only files of commands")
+    if kind == "shadermake":
         draft = from_shadermake(Config(files, origins[0], given), files)
-        draft.out = name_in(files, real_path("."), given["out"]) if given["out"] else None
+        draft.out = name_in(files, here, given["out"]) if given["out"] else None
         return draft
-    sources = [name for name in files.glob("**/*.hlsl") if not name.startswith("build/")]
-    return from_folder(files, sources) if sources else None
+    options = [f"--{name}" for name in GLOBAL if name in given]
+    if args.property:
+        options.append("--property")
+    fitting = ("--platform", "--property") if kind == "msbuild" else ()
+    if stray := [word for word in [*given.others, *options] if word not in fitting]:
+        raise UsageError(f"'{stray[0]}' does not apply to '{origins[0]}'")
+    if kind == "commands":
+        return from_logs(files, origins, survey)
+    if bare := [setting for setting in args.property if "=" not in setting]:
+        raise UsageError(f"--property takes NAME=VALUE, not '{bare[0]}'")
+    properties = dict(setting.split("=", 1) for setting in args.property)
+    return from_projects(files, origins, given["platform"], properties, survey)
+
+
+def _write(draft: Draft, files: TrackedFiles, imported: bool) -> list[str]:
+    """Return the names of the files written."""
+    if draft.items:
+        _create(Path(files.root, MANIFEST), manifest_text(draft, files).encode())
+        return [MANIFEST]
+    if imported or draft.losses:
+        raise _nothing_found(draft)
+    for name in (_STARTER_SHADER, MANIFEST):
+        _create(Path(files.root, name), (_STARTER / name).read_bytes())
+    return [MANIFEST, _STARTER_SHADER]
+
+
+def _nothing_found(draft: Draft) -> ManifestError:
+    if not draft.losses:
+        remedy = "run `dxbuild init` without --from, to propose targets from the HLSL in the folder"
+        return ManifestError("no shaders were found: the file names no HLSL source", remedy=remedy)
+    lines = ["no shader could be imported"]
+    for why in draft.losses:
+        examples = list(draft.notes[why])
+        rest = f" and {len(examples) - _MOST_IN_AN_ERROR:,} more" if len(examples) > _MOST_IN_AN_ERROR else ""
+        lines.append(f"{why}: {', '.join(examples[:_MOST_IN_AN_ERROR])}{rest}")
+    return ManifestError("\n  ".join(lines))
 
 
 def _say_notes(draft: Draft, printer: Printer) -> None:

@@ -61,13 +61,13 @@ def _build(given: Given, printer: Printer, quick_key: list[str]) -> int:
     )
     with Session(options, progress) as session:
         try:
-            report = session.build(workspace)
+            result = session.build(workspace)
         finally:
             progress.clear()
-    if session.interrupted:
+    if result.interrupted:
         return INTERRUPTED
-    if "verbose" in given and session.run:
-        for step in filter(None, map(workspace.plan.steps.get, [*session.run.ran, *session.run.failures])):
+    if "verbose" in given:
+        for step in filter(None, map(workspace.plan.steps.get, [*result.ran, *result.failures])):
             print(for_shell(step, workspace.objects))
 
     def text(report: Report) -> str:
@@ -75,8 +75,9 @@ def _build(given: Given, printer: Printer, quick_key: list[str]) -> int:
         label = f"{given['project']} {given['platform']}: " if given["project"] else ""
         return "".join(lines) + last.replace("dxbuild: ", f"dxbuild: {label}", 1)
 
+    report = result.report
     sys.stderr.write(text(report))
-    if report.ok and (stamps := session.proof()):
+    if report.ok and (stamps := result.proof()):
         quick.remember(quick_key, stamps, "", text(results.if_repeated(report)))
     return 0 if report.ok else 1
 

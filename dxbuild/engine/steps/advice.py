@@ -7,27 +7,52 @@ from msgspec.structs import replace
 
 from dxbuild.diagnostics import Diagnostic
 from dxbuild.graph.plan import Step
-from dxbuild.project.model import Target
 from dxbuild.toolchain.choose import Toolchain
 
 _FIRST_WITH_MODEL = {7: "1.7.2207", 8: "1.8.2403", 9: "1.9.2602"}
 _ONLY_FOR_LINKING = re.compile(
     r"not valid in shader model lib_6_\d+\(lib\)|Exported function .* must not contain a resource"
 )
+# HLSL 2021 took vectors away from ?:, && and ||, and stopped converting between structs of one layout.
+_NEW_IN_2021 = re.compile(r"short-circuiting .* must be scalar")
+_BUILT_IN_TYPE = r"float|half|double|bool|u?int|min1|vector|matrix|literal|unsigned|dword|RW|Texture|Sampler"
+_STRUCT = rf"'(?:const )?+(?!{_BUILT_IN_TYPE})[\w:]+'"
+_STRUCT_CONVERSION = re.compile(
+    rf"(?:cannot initialize .* of type|cannot implicitly convert from|no known conversion from) {_STRUCT}"
+    rf" (?:with an [lr]value of type|to) {_STRUCT}"
+)
+_UNDECLARED = re.compile(r"use of undeclared identifier '([i-n]|index|idx)'")
+_OLDER_LANGUAGE = 'for code that was written for FXC or before HLSL 2021, add "-HV 2018" to `flags`'
 
 
 def advised(found: Sequence[Diagnostic], step: Step, toolchain: Toolchain) -> list[Diagnostic]:
-    return _too_new(step, toolchain) or [_with_remedy(diagnostic, step.target) for diagnostic in found]
+    return _too_new(step, toolchain) or [_with_remedy(diagnostic, step) for diagnostic in found]
 
 
-def _with_remedy(found: Diagnostic, target: Target) -> Diagnostic:
+def _with_remedy(found: Diagnostic, step: Step) -> Diagnostic:
+    target = step.target
     if found.message == "missing entry point definition":
         message, remedy = f"there is no function '{target.entry}'", "set `entry` to the entry point's name"
         return replace(found, message=message, file=target.source, remedy=remedy)
     if target.kind == "library" and _ONLY_FOR_LINKING.search(found.message):
         remedy = 'if this library is only for linking to shaders, give it profile = "lib_6_x"'
         return replace(found, file=found.file or target.source, remedy=remedy)
+    if found.severity == "error" and not found.remedy and (remedy := _for_older_language(found, step)):
+        return replace(found, remedy=remedy)
     return found
+
+
+def _for_older_language(found: Diagnostic, step: Step) -> str:
+    """Return a remedy if this error may come from a rule that HLSL 2021 added, or else ""."""
+    if re.search(r"-HV ?201\d|-Gec", " ".join(step.target.flags[step.format])):
+        return ""
+    if _NEW_IN_2021.search(found.message):
+        return f"this rule is new in HLSL 2021; {_OLDER_LANGUAGE}"
+    if any(_STRUCT_CONVERSION.search(each.message) for each in (found, *found.notes)):
+        return f"HLSL 2021 converts between structs only with a cast; {_OLDER_LANGUAGE}"
+    if counter := _UNDECLARED.fullmatch(found.message):
+        return f"if a `for` declares '{counter[1]}', HLSL 2021 ends it with that loop; {_OLDER_LANGUAGE}"
+    return ""
 
 
 def _too_new(step: Step, toolchain: Toolchain) -> list[Diagnostic]:

@@ -1,1 +1,1 @@
-"""Visual Studio projects: as much of MSBuild as their FxCompile items need."""
+"""Visual Studio projects: as much of MSBuild as their shaders need."""

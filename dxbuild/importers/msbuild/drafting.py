@@ -4,133 +4,161 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from dxbuild.errors import ManifestError, UsageError
-from dxbuild.importers.draft import STAGE_NAMES, Draft, Item
+from dxbuild.files import names
+from dxbuild.importers.draft import Draft
 from dxbuild.importers.files import Tree
-from dxbuild.importers.msbuild.evaluate import Evaluation
-from dxbuild.importers.msbuild.fxcompile import Shader, defaults_for, read_shader
+from dxbuild.importers.msbuild.commands import read_commands
+from dxbuild.importers.msbuild.evaluate import Entry, Evaluation
+from dxbuild.importers.msbuild.fxcompile import defaults_for, read_shader
+from dxbuild.importers.shader import Shader
+from dxbuild.importers.sources.completing import complete
+from dxbuild.importers.sources.folder import SOURCE, propose
+from dxbuild.importers.sources.includes import Includes
+from dxbuild.importers.sources.outline import Survey
+from dxbuild.importers.tables.items import Configured, add_items
 
-# By source and its place among the items of that source; then by config.
-_Found = dict[tuple[str, int], dict[str, Shader]]
-_SHADER_TOOL = re.compile(r"\b[df]xc(\.exe)?\b|\.(hlsl|fx)\b", re.I)
+
+class Configuration(NamedTuple):
+    name: str
+    platform: str
 
 
-def from_projects(tree: Tree, files: Sequence[str], platform: str, properties: Mapping[str, str]) -> Draft:
+def from_projects(
+    tree: Tree, files: Sequence[str], platform: str, properties: Mapping[str, str], survey: Survey
+) -> Draft:
     draft = Draft(f"Imported from {' and '.join(files)} by `dxbuild init`.")
     offered = {file: _configurations(tree, file, platform, properties, draft) for file in files}
-    named = (_config_name(name) for pairs in offered.values() for name, _ in pairs)
-    draft.configs = list(dict.fromkeys(["release", "debug", *named]))
-    found: list[tuple[str, str, dict[str, Shader]]] = []
-    for file, pairs in offered.items():
-        own: _Found = {}
-        by_config = {_config_name(name): (name, chosen) for name, chosen in pairs}
-        usual = by_config.get("release") or next((p for p in pairs if "debug" not in p[0].lower()), pairs[0])
+    draft.configs = list(dict.fromkeys(["release", "debug", *(c for own in offered.values() for c in own)]))
+    projects = []
+    for file, configurations in offered.items():
+        projects.append(project := _Project(tree, draft))
         for config in draft.configs:
-            name, chosen = by_config.get(config, usual)
-            if config not in by_config and config != "debug":
-                draft.note(f"the config '{config}' has the settings of the configuration {name}", file)
-            project = Evaluation(tree, file, {**properties, "Configuration": name, "Platform": chosen}, draft)
-            _read_config(project, config, own, tree, draft)
-        found += [(file, source, shaders) for (source, _), shaders in own.items()]
-    _add_items(draft, found, several=len(files) > 1)
+            chosen = configurations.get(config) or _usual(configurations)
+            if config not in configurations and config != "debug":
+                draft.note(f"the config '{config}' has the settings of the configuration {chosen.name}", file)
+            fixed = {**properties, "Configuration": chosen.name, "Platform": chosen.platform}
+            project.read(Evaluation(tree, file, fixed, draft), config)
+    found = [configured for project in projects for configured in project.shaders.values()]
+    complete([shader for configured in found for shader in configured.values()], survey, draft)
+    staged = ({config: shader for config, shader in own.items() if shader.stage} for own in found)
+    add_items(draft, list(filter(None, staged)))
+    for project in projects:
+        project.account_for_the_rest(survey)
     return draft
 
 
-def _config_name(configuration: str) -> str:
-    return re.sub(r"[^\w-]+", "_", configuration.lower())
+class _Project:
+    """One project's shaders, gathered over its configurations."""
+
+    def __init__(self, tree: Tree, draft: Draft) -> None:
+        self.shaders: dict[tuple[str, int], Configured] = {}  # by source, and place among that source's
+        self._tree, self._draft = tree, draft
+        self._compiled: set[str] = set()  # the items that some configuration compiles, imported or not
+        self._excluded: dict[str, None] = {}
+        self._listed: dict[str, None] = {}  # sources that are only listed, copied or given to another tool
+
+    def read(self, evaluation: Evaluation, config: str) -> None:
+        counts: Counter[str] = Counter()
+        is_debug = config == "debug" and evaluation.expand("$(Configuration)").lower() == "debug"
+        for entry in evaluation.entries(defaults_for(evaluation)):
+            for shader in filter(None, self._shaders_of(entry, evaluation)):
+                shader.binary = shader.binary and _output_name(shader.binary, evaluation, self._draft)
+                shader.header = shader.header and _output_name(shader.header, evaluation, self._draft)
+                if is_debug:
+                    shader.flags = _beyond_debug(shader, self._draft)
+                counts[shader.source] += 1
+                self.shaders.setdefault((shader.source, counts[shader.source]), {})[config] = shader
+
+    def account_for_the_rest(self, survey: Survey) -> None:
+        """Name the sources that the project does not compile. If it compiles none, propose their targets."""
+        draft, done = self._draft, self._compiled | {source for source, _ in self.shaders}
+        if excluded := [source for source in self._excluded if source not in done]:
+            draft.leave_out("these are excluded from every configuration, and left out", *excluded)
+        listed = [source for source in self._listed if source not in done]
+        if listed and not done:
+            why = "the project does not compile these, so their targets are proposed from their text"
+            draft.note(f"{why}; add the defines that the game gives them", *listed)
+            propose(self._tree, listed, survey, draft)
+        elif listed:
+            includes = Includes(self._tree, done)
+            included = {name for source in done for name in includes.reached_from(source)}
+            if unused := [source for source in listed if source not in included]:
+                draft.leave_out("the project does not compile these, so they are left out", *unused)
+
+    def _shaders_of(self, entry: Entry, evaluation: Evaluation) -> list[Shader | None]:
+        if entry.kind != "event" and not (
+            entry.kind in ("fxcompile", "custombuild") or SOURCE.fullmatch(entry.name)
+        ):
+            return []
+        source = self._tree.spelling(entry.name)
+        excluded = entry.metadata.get("excludedfrombuild", "").lower() == "true"
+        shaders: list[Shader | None] = []
+        if entry.kind == "fxcompile" and excluded:
+            self._excluded[source or entry.name] = None
+        elif entry.kind == "fxcompile" and source:
+            shaders = [read_shader(entry, source, evaluation, self._draft)]
+        elif entry.kind in ("custombuild", "event") and not excluded:
+            shaders = list(read_commands(entry, evaluation, self._tree, self._draft))
+        if shaders:
+            self._compiled.add(source or entry.name)
+        elif source is None and not excluded and (entry.kind == "fxcompile" or SOURCE.fullmatch(entry.name)):
+            self._draft.leave_out("these sources do not exist, and are left out", entry.name)
+        elif source and entry.kind != "fxcompile" and SOURCE.fullmatch(source):
+            self._listed[source] = None
+        return shaders
 
 
 def _configurations(
     tree: Tree, file: str, platform: str, properties: Mapping[str, str], draft: Draft
-) -> list[tuple[str, str]]:
-    """Return the configurations of one platform, each with the platform's name."""
+) -> dict[str, Configuration]:
+    """Return the configurations of one platform, by the names of their configs."""
     entries = Evaluation(tree, file, properties, Draft("")).entries({})
-    pairs = [entry.written.partition("|")[::2] for entry in entries if entry.kind == "projectconfiguration"]
-    if not pairs:
-        raise ManifestError("the project has no configurations", remedy="name a .vcxproj file", file=file)
-    platforms = {name.lower(): name for _, name in pairs}
+    found = [
+        Configuration(*e.written.partition("|")[::2]) for e in entries if e.kind == "projectconfiguration"
+    ]
+    if not found and not file.lower().endswith(".vcxitems"):
+        remedy = "name a .vcxproj or a .vcxitems file"
+        raise ManifestError("this XML file has no project configurations", remedy=remedy, file=file)
+    # Shared items get their configurations from the project that imports them.
+    found = found or [Configuration(name, platform or "x64") for name in ("Release", "Debug")]
+    platforms = {own.platform.lower(): own.platform for own in found}
     chosen = platform.lower() or ("x64" if "x64" in platforms else next(iter(platforms)))
     if chosen not in platforms:
         remedy = f"its platforms are {', '.join(platforms.values())}"
         raise UsageError(f"the project has no platform '{platform}'", remedy=remedy, file=file)
     if others := [name for key, name in platforms.items() if key != chosen]:
         draft.note(f"the settings are those of {platforms[chosen]}; -p picks another platform", *others)
-    return [pair for pair in pairs if pair[1].lower() == chosen]
+    return {re.sub(r"[^\w-]+", "_", own.name.lower()): own for own in found if own.platform.lower() == chosen}
 
 
-def _read_config(project: Evaluation, config: str, found: _Found, tree: Tree, draft: Draft) -> None:
-    seen: Counter[str] = Counter()
-    for entry in project.entries(defaults_for(project)):
-        seen[entry.name] += entry.kind == "fxcompile"
-        if entry.metadata.get("excludedfrombuild", "").lower() == "true":
-            if entry.kind == "fxcompile":
-                found.setdefault((tree.spelling(entry.name) or entry.name, seen[entry.name]), {})
-            continue
-        if entry.kind == "custombuild" and _SHADER_TOOL.search(
-            f"{entry.name} {entry.metadata.get('command')}"
-        ):
-            draft.note(
-                "these are CustomBuild items: add a [shader] for each of their dxc commands", entry.name
-            )
-        elif entry.kind == "fxcompile" and not tree.spelling(entry.name):
-            draft.note("these sources do not exist, and are left out", entry.name)
-        elif entry.kind == "fxcompile" and (shader := read_shader(entry, project, draft)):
-            if config == "debug" and project.expand("$(Configuration)").lower() == "debug":
-                shader.settings["flags"] = _beyond_debug(shader.settings["flags"], entry.name, draft)
-            found.setdefault((tree.spelling(entry.name) or "", seen[entry.name]), {})[config] = shader
+def _usual(configurations: dict[str, Configuration]) -> Configuration:
+    """Return the configuration that stands in for one that a project lacks."""
+    ranked = sorted(configurations, key=lambda config: (config != "release", "debug" in config))
+    return configurations[ranked[0]]
 
 
-def _beyond_debug(flags: list[str], source: str, draft: Draft) -> list[str]:
-    """The config `debug` comes with -Od and -Zi. Of several -O options, DXC takes the last."""
-    if "-Zi" not in flags:
-        draft.note("the config 'debug' adds debug information, which Debug did not have for these", source)
-    levels = ["-O3", *(flag for flag in flags if re.fullmatch(r"-O[d0-3]", flag))]
-    return [flag for flag in flags if flag not in ("-Zi", *levels)] + [levels[-1]] * (levels[-1] != "-Od")
+def _beyond_debug(shader: Shader, draft: Draft) -> list[str]:
+    """Return the flags to add to the -Od and -Zi of the config `debug`. Of several -O, DXC takes the last."""
+    if "-Zi" not in shader.flags:
+        why = "the config 'debug' adds debug information, which Debug did not have for these"
+        draft.note(why, shader.source)
+    levels = ["-O3", *(flag for flag in shader.flags if re.fullmatch(r"-O[d0-3]", flag))]
+    flags = [flag for flag in shader.flags if flag not in ("-Zi", *levels)]
+    return flags if levels[-1] == "-Od" else [*flags, levels[-1]]
 
 
-def _add_items(draft: Draft, found: list[tuple[str, str, dict[str, Shader]]], several: bool) -> None:
-    headers = Counter(shader.header for *_, shaders in found for shader in shaders.values() if shader.header)
-    template = headers.most_common(1)[0][0] if headers else ""
-    # The plugin has one template for all. If that cannot name each header, its binary's name does.
-    by_binary = len(headers) > 1
-    ending = posixpath.splitext(template)[1] or ".h"
-    draft.header = {"output": f"{{path}}{ending}" if by_binary else template, "lookup": ""}
-    owners: dict[tuple[str, str], tuple[str, dict[str, Shader]]] = {}
-    for file, source, shaders in found:
-        if not shaders:
-            draft.note("these are excluded from every configuration, and left out", source)
-            continue
-        stem = posixpath.splitext(posixpath.basename(source))[0]
-        for shader in shaders.values():
-            if by_binary and shader.header:
-                output = f"{posixpath.splitext(shader.header)[0]}.cso"
-                if shader.binary and shader.settings["output"] != output:
-                    draft.note("the headers of these are now named after their binaries", source)
-                else:
-                    shader.settings["output"] = output
-        written = [
-            (config, name.replace("{stem}", stem).casefold())
-            for config, shader in shaders.items()
-            for name in (shader.settings["output"], not by_binary and shader.header)
-            if name
-        ]
-        if rival := next((owners[name] for name in written if name in owners), None):
-            if rival != (source, shaders):
-                draft.note("these would write another shader's file, and are left out", source)
-            continue
-        owners |= dict.fromkeys(written, (source, shaders))
-        project = posixpath.splitext(posixpath.basename(file))[0].lower()
-        draft.items.append(_item(stem, source, shaders, f"{project}_" if several else ""))
-
-
-def _item(name: str, source: str, shaders: dict[str, Shader], prefix: str) -> Item:
-    settings = {config: shader.settings for config, shader in shaders.items()}
-    first = next(iter(settings.values()))
-    stage, header = first["profile"].partition("_")[0], any(shader.header for shader in shaders.values())
-    if stage != "rootsig":
-        return Item(name, source, settings, group=prefix + STAGE_NAMES[stage], header=header)
-    macro = first["entry"]
-    for own in settings.values():
-        own["entry"] = "main"
-    return Item(name, source, settings, "rootsig", {"define": macro}, header=header)
+def _output_name(path: str, project: Evaluation, draft: Draft) -> str:
+    """Keep what follows $(OutDir), $(IntDir) or the like, which is how the game's code names the file."""
+    config, name = (re.escape(project.expand(text)) for text in ("$(Configuration)", "$(ProjectName)"))
+    starts = [project.locate(project.expand(text)) for text in ("$(OutDir)", "$(IntDir)")]
+    starts += re.findall(rf".*\b{config}(?:/(?:[^/]+/)?{name})?(?=/)", path)[:1]
+    start = max((own for own in starts if path.lower().startswith(f"{own.lower()}/")), key=len, default="")
+    inside = path[len(start) + 1 :]
+    if not start or names.fault_in(inside):
+        start, inside = posixpath.split(path)
+    general = re.sub(rf"\b{config}\b", "CONFIG", start)
+    draft.note("outputs now go to build/shaders/CONFIG; the game must look there in place of", general or ".")
+    return inside

@@ -15,9 +15,10 @@ from xml.etree.ElementTree import Element
 
 from dxbuild.errors import ManifestError
 from dxbuild.files import names
-from dxbuild.importers.draft import Draft
+from dxbuild.importers.draft import Draft, stem_of
 from dxbuild.importers.files import Tree, must_read, name_in
 from dxbuild.importers.msbuild.conditions import Unreadable, holds
+from dxbuild.importers.sources.folder import SOURCE
 
 UNKNOWN = re.compile("\1([^\2]*)\2")
 _PROPERTY = re.compile(r"\$\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)")
@@ -25,7 +26,9 @@ _METADATA = re.compile(r"%\((?:\w+\.)?(\w+)\)")
 _FILE_ABOVE = re.compile(r"\[MSBuild\]::Get(DirectoryName|Path)OfFileAbove\((.*)\)", re.I)
 _VISUAL_STUDIO = re.compile("\1\\$\\((VCTargetsPath|UserRootDir|MSBuild\\w*Path\\w*)\\)", re.I)
 _IMPLIED = {"microsoft.cpp.default.props": "props", "microsoft.cpp.targets": "targets"}
-_KINDS = ("fxcompile", "custombuild", "projectconfiguration")
+# Steps that run a command once for the project. They have defaults, and no items.
+_EVENTS = ("prebuildevent", "prelinkevent", "postbuildevent", "custombuildstep")
+_KINDS = ("fxcompile", "custombuild", "none", "projectconfiguration", *_EVENTS)
 _NOT_METADATA = ("Include", "Exclude", "Remove", "Update", "Condition", "Label")
 _WELL_KNOWN = ("filename", "extension", "fullpath", "identity", "relativedir", "rootdir", "directory")
 _LONGEST_VALUE = 1 << 20
@@ -33,6 +36,8 @@ _DEEPEST_IMPORT = 50
 
 
 class Entry(NamedTuple):
+    """An item. The kind "event" is a build event or an Exec task, whose only metadata is "command"."""
+
     kind: str  # in lower case
     written: str
     name: str  # in the tree
@@ -40,6 +45,8 @@ class Entry(NamedTuple):
 
 
 class Evaluation:
+    """One project, with its imports, for one configuration and platform."""
+
     def __init__(self, tree: Tree, file: str, fixed: Mapping[str, str], draft: Draft) -> None:
         """`fixed` has the properties that a command line would set."""
         self.file, self.folder = file, posixpath.dirname(file)
@@ -47,7 +54,8 @@ class Evaluation:
         self._fixed = {name.lower(): value for name, value in fixed.items()}
         self._imported: set[str] = set()
         self._groups: list[tuple[Element, str]] = []
-        stem, folder = posixpath.splitext(posixpath.basename(file))[0], self._absolute(self.folder)
+        self._targets: list[tuple[Element, str]] = []
+        stem, folder = stem_of(file), self._absolute(self.folder)
         self.properties = {
             "msbuildprojectname": stem,
             "projectname": stem,
@@ -60,6 +68,7 @@ class Evaluation:
         self.properties.setdefault("intdir", self.expand("$(Platform)/$(Configuration)/"))
 
     def entries(self, shader_defaults: Mapping[str, str]) -> list[Entry]:
+        """`shader_defaults` is the metadata that FxCompile items start with."""
         defaults: dict[str, dict[str, str]] = {kind: {} for kind in _KINDS}
         defaults["fxcompile"] = {name: self.expand(text) for name, text in shader_defaults.items()}
         for element in self._children("itemdefinitiongroup"):
@@ -85,7 +94,8 @@ class Evaluation:
         for entry in entries:
             known = self._well_known(entry)
             entry.metadata.update({name: _filled(text, known) for name, text in entry.metadata.items()})
-        return entries
+        commands = [*(defaults[kind].get("command", "") for kind in _EVENTS), *self._executed()]
+        return entries + [Entry("event", "", self.file, {"command": text}) for text in commands if text]
 
     def expand(self, text: str) -> str:
         return self._bounded(_PROPERTY.sub(self._property, text))
@@ -122,10 +132,21 @@ class Evaluation:
                 for child in filter(self._applies, element):
                     if _tag(child) not in self._fixed:
                         self.properties[_tag(child)] = self.expand((child.text or "").strip())
-            elif tag == "target" and any(_tag(inner) in ("fxcompile", "fxc") for inner in element.iter()):
-                self._draft.note(
-                    "these MSBuild targets act on shaders, and are not run", element.get("Name", "")
-                )
+            elif tag == "target":
+                self._targets.append((element, file))
+
+    def _executed(self) -> Iterator[str]:
+        """Yield the command of each Exec task. No other task of a target is followed."""
+        for target, file in self._targets:
+            self._this = file
+            if any(_tag(inner) in ("fxcompile", "fxc") for inner in target.iter()):
+                why = "these MSBuild targets act on shaders, and are not run"
+                self._draft.leave_out(why, target.get("Name", ""))
+            for task in (task for task in target if _tag(task) == "exec"):
+                command = self.expand(task.get("Command", ""))
+                if re.search("[df]xc", command, re.I) and self._applies(target) and self._applies(task):
+                    folder = self.expand(task.get("WorkingDirectory", "."))
+                    yield f'cd "{folder}"\n{command}'
 
     def _imports(self, written: str) -> list[str]:
         path = names.tidy(unquote(self.expand(written)))
@@ -137,7 +158,7 @@ class Evaluation:
         if names.is_glob(name) and not UNKNOWN.search(path):
             return self._tree.glob(name)
         if UNKNOWN.search(path) or not self._tree.spelling(name):
-            self._draft.note(
+            self._draft.leave_out(
                 "these imports were not found, so any shader settings in them are missing", written
             )
             return []
@@ -146,14 +167,16 @@ class Evaluation:
     def _children(self, tag: str) -> Iterator[Element]:
         for group, file in self._groups:
             self._this = file
-            wanted = [child for child in group if _tag(child) in _KINDS] if _tag(group) == tag else []
-            if wanted and self._applies(group):
+            wanted = [child for child in group if _tag(child) in _KINDS]
+            if _tag(group) == tag and wanted and self._applies(group):
                 yield from filter(self._applies, wanted)
 
     def _files(self, element: Element, attribute: str) -> Iterator[tuple[str, str]]:
         for part in self.expand(element.get(attribute, "")).split(";"):
             if UNKNOWN.search(part) or "@(" in part:
-                self._draft.note("these items' paths cannot be worked out", UNKNOWN.sub(r"\1", part))
+                if _tag(element) == "fxcompile" or SOURCE.fullmatch(part):
+                    why = "these items' paths cannot be worked out; --property sets a property"
+                    self._draft.leave_out(why, UNKNOWN.sub(r"\1", part))
             elif names.is_glob(name := self.locate(written := unquote(part.strip()))):
                 for found in self._tree.glob(name):
                     yield posixpath.relpath(f"/{found}", f"/{self.folder}"), found
@@ -176,16 +199,15 @@ class Evaluation:
     def _well_known(self, entry: Entry) -> dict[str, str]:
         path, relative = self._absolute(entry.name), posixpath.dirname(entry.written.replace("\\", "/"))
         stem, extension = posixpath.splitext(posixpath.basename(path))
-        values = (
-            stem,
-            extension,
-            path,
-            entry.written,
-            relative and f"{relative}/",
-            "",
-            f"{posixpath.dirname(path)}/",
-        )
-        return dict(zip(_WELL_KNOWN, values, strict=True))
+        return {
+            "filename": stem,
+            "extension": extension,
+            "fullpath": path,
+            "identity": entry.written,
+            "relativedir": relative and f"{relative}/",
+            "rootdir": "",  # "directory", which always follows it, has the root too
+            "directory": f"{posixpath.dirname(path)}/",
+        }
 
     def _applies(self, element: Element, metadata: Mapping[str, str] | None = None) -> bool:
         def expand(text: str) -> str:
@@ -210,16 +232,16 @@ class Evaluation:
     def _property(self, found: re.Match[str]) -> str:
         name = found[1].strip().lower()
         if name in ("msbuildthisfiledirectory", "msbuildthisfilename"):
-            stem = posixpath.splitext(posixpath.basename(self._this))[0]
-            return stem if name.endswith("name") else self._absolute(posixpath.dirname(self._this)) + "/"
+            folder = self._absolute(posixpath.dirname(self._this))
+            return stem_of(self._this) if name.endswith("name") else f"{folder}/"
         if call := _FILE_ABOVE.fullmatch(found[1].strip()):
             first, _, second = (self.expand(word.strip(" '\"")) for word in call[2].partition(","))
             whole = call[1].lower() == "path"
-            start, file = (
-                (second or self.expand("$(MSBuildThisFileDirectory)"), first) if whole else (first, second)
-            )
-            if folder := self._file_above(self._absolute(self.locate(start)), file):
-                return f"{folder}/{file}" if whole else folder
+            start, file = first, second
+            if whole:
+                start, file = second or self.expand("$(MSBuildThisFileDirectory)"), first
+            if above := self._file_above(self._absolute(self.locate(start)), file):
+                return f"{above}/{file}" if whole else above
             return ""
         return self.properties.get(name, f"\1{found[0]}\2")
 

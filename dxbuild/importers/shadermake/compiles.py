@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dxbuild.errors import DxbuildError, ManifestError, UsageError
 from dxbuild.files import names
-from dxbuild.importers.arguments import Arguments, embedding, macros, sort_arguments
+from dxbuild.importers.commands.arguments import Arguments, embedding, macros, sort_arguments, split_words
 from dxbuild.importers.files import Tree, must_read, name_in
 from dxbuild.importers.shadermake.config import Line, Remarks, read_config
 from dxbuild.importers.shadermake.names import shader_name
@@ -22,6 +22,8 @@ _SWITCHES = {
 
 
 class Compile(NamedTuple):
+    """One permutation of one line."""
+
     name: str  # shared by the permutations of one shader
     key: str  # the line's defines, sorted
     source: str
@@ -34,9 +36,10 @@ class Compile(NamedTuple):
 
 
 class Config:
-    """`file` is the config's name in `tree`. Paths among the options start where ShaderMake starts them."""
+    """A config file with one command line. Paths among the options start where ShaderMake starts them."""
 
     def __init__(self, tree: Tree, file: str, given: Given) -> None:
+        """`file` is the config's name in `tree`."""
         self.file, self.given, self.format = file, given, format_of(given)
         self.extension = [f".{self.format}", *given.each("outputExt")][-1]
         shifted = self.format == "spirv" and "noRegShifts" not in given
@@ -47,7 +50,7 @@ class Config:
         self._sources = name_in(tree, start, given["sourceDir"])
         self._include = [name_in(tree, start, folder) for folder in given.each("include")]
         self._source, self._settings = cache(self._find_source), cache(self._make_settings)
-        self._custom(given.each("compilerOptions"))
+        self._custom(given.each("compilerOptions"))  # a wrong -X is the command line's fault, not a line's
 
     def compiles(self) -> list[Compile]:
         """Return each permutation once, in the config's order."""
@@ -59,7 +62,7 @@ class Config:
             except DxbuildError as error:
                 raise self.error(line, error.message, error.remedy) from None
             old = found.setdefault((new.name.casefold(), new.key), new)
-            if old[:-1] != new[:-1]:
+            if old._replace(line=line) != new:
                 other = "another permutation" if old.line.number == line.number else f"line {old.line.number}"
                 message = f"this and {other} would both write '{new.name}' with the same defines"
                 raise self.error(line, message, "tell them apart with -s SUFFIX or -o FOLDER")
@@ -98,7 +101,9 @@ class Config:
 
     def _make_settings(self, model: str, level: int, *texts: str) -> tuple[Arguments, tuple[str, ...]]:
         given = self.given
-        flags = [f"-O{level or 'd'}", *["-enable-16bit-types"] * (int(model[2:]) >= 2)]
+        flags = [f"-O{level or 'd'}"]
+        if int(model.removeprefix("6_")) >= 2:
+            flags.append("-enable-16bit-types")
         flags += [flag for name, switch in _SWITCHES.items() if name in given for flag in switch]
         flags += ["-Zi", "-Zsb"] if "PDB" in given or "embedPDB" in given else []
         flags += ["-Qembed_debug"] if "embedPDB" in given else []
@@ -116,9 +121,11 @@ class Config:
         return custom, tuple(flags)
 
     def _custom(self, texts: list[str]) -> Arguments:
-        custom = sort_arguments(" ".join(texts), partial(name_in, self._tree, self._here))
+        custom = sort_arguments(split_words(" ".join(texts)), partial(name_in, self._tree, self._here))
         refused = [f"-{name}" for name in custom.named if name not in ("T", "E", "exports")]
-        refused += [option for option in custom.refused if (option, self.format) != ("-spirv", "spirv")]
+        refused += [
+            option for option in custom.refused + custom.files if (option, self.format) != ("-spirv", "spirv")
+        ]
         if refused:
             raise UsageError(
                 f"the compiler option '{refused[0]}' cannot be used: dxbuild compiles, and writes all files",

@@ -5,19 +5,16 @@ import posixpath
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from dxbuild.importers.draft import Draft, Item, as_value
+from dxbuild.importers.draft import Draft, Item, as_value, stem_of
 from dxbuild.importers.files import Tree
-from dxbuild.importers.includes import Includes
 from dxbuild.importers.shadermake.compiles import Compile, Config
 from dxbuild.importers.shadermake.names import array_name
+from dxbuild.importers.sources.includes import Includes
 
 
 def from_shadermake(config: Config, tree: Tree) -> Draft:
     given, compiles = config.given, config.compiles()
     draft = Draft(f"Imported from {config.file} by `dxbuild init`.")
-    draft.header = {
-        "output": f"{{path}}{config.extension}.h" if config.format == "dxil" else "{path}.{format}.h"
-    }
     guessed = [] if "include" in given else Includes(tree, {own.source: None for own in compiles}).folders
     for shader in _grouped(compiles, lambda own: own.name):
         varied = [macro for macro, values in _values(shader).items() if len(values) > 1]
@@ -61,20 +58,22 @@ def _item(
         "entry": first.entry,
         "include": [*first.include, *guessed],
         "defines": {macro: as_value(text) for macro, text in first.defines.items() if macro not in varied},
-        "flags": list(first.flags[first.flags[0] == "-O3" :]),
+        "flags": list(first.flags[1:] if first.flags[0] == "-O3" else first.flags),
         "register_shifts": config.shifts,
         "formats": ["spirv"] if config.format == "spirv" else [],
     }
     if shares_name or config.extension != ".dxil":
         settings["output"] = f"{first.name if shares_name else '{name}'}{{variant}}{config.extension}"
-    header = "header" in given or "headerBlob" in given
-    if header and not varied:
-        whole = posixpath.basename(first.name) == posixpath.splitext(posixpath.basename(first.source))[0]
+    headers = {}
+    if "header" in given or "headerBlob" in given:
+        headers["release"] = f"{{path}}{'.{format}' if config.extension == '.spirv' else config.extension}.h"
+    if headers and not varied:
+        whole = posixpath.basename(first.name) == stem_of(first.source)
         plain = whole and first.name.replace("/", "").isidentifier()
         settings["variable"] = "g_{stem}_{format}" if plain else array_name(first.name, config.format)
     axes = {macro: list(map(as_value, values[macro])) for macro in varied if macro in values}
     keys = {"permutations": axes} if axes else {}
-    return Item(first.name, first.source, {"release": settings}, keys=keys, header=header)
+    return Item(first.name, first.source, {"release": settings}, keys=keys, headers=headers)
 
 
 def _add_notes(draft: Draft, config: Config, compiles: list[Compile], guessed: list[str]) -> None:
@@ -86,8 +85,6 @@ def _add_notes(draft: Draft, config: Config, compiles: list[Compile], guessed: l
     if any(own.key for own in compiles):
         names = f"NAME.AXIS-VALUE{config.extension}"
         draft.note(f"permutations are now files named {names}; `dxbuild-shadermake` keeps hashes and blobs")
-    if config.format == "spirv" and config.extension != ".spirv" and any(item.header for item in draft.items):
-        draft.note(f"headers now end in .spirv.h, not {config.extension}.h")
     if "PDB" in given:
         draft.note("PDBs are written in the config's output folder, not in folders named PDB")
     for own in compiles:

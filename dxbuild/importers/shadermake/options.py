@@ -82,14 +82,15 @@ class Given:
         self._table = table
         self._values: dict[str, list[str]] = {}
         names = {f"-{option.letter}": name for name, option in table.items() if option.letter}
-        letters = "".join(flag[1] + ":" * bool(table[name].value) for flag, name in names.items())
+        letters = "".join(f"{flag[1]}:" if table[name].value else flag[1] for flag, name in names.items())
         long = [f"{name}=" if option.value else name for name, option in table.items()]
         long += [f"no-{name}" for name, option in table.items() if not option.value]
         try:
             pairs, self.others = getopt.gnu_getopt(list(words), letters, long)
         except getopt.GetoptError as error:
-            near = "not recognized" in error.msg and did_you_mean(f"--{error.opt}", [f"--{n}" for n in table])
-            raise UsageError(error.msg, remedy=near or None) from None
+            known = error.opt in table or f"-{error.opt}" in names
+            near = None if known else did_you_mean(f"--{error.opt}", [f"--{name}" for name in table])
+            raise UsageError(error.msg, remedy=near) from None
         for flag, value in pairs:
             if flag.startswith("--no-"):
                 self._values.pop(flag[5:], None)

@@ -24,12 +24,15 @@ def test_a_manifest_is_never_overwritten(project):
         (["--from", "a.cfg", "b.vcxproj"], "one ShaderMake config"),
         (["--from", "b.vcxproj", "-D", "X"], "'--define' does not apply"),
         (["--from", "b.vcxproj", "--property", "X"], "NAME=VALUE"),
+        (["--from", "CMakeLists.txt"], "has no whole dxc or fxc command"),
+        (["--from", "a.hlsl"], "a shader, not a project"),
         (["folder"], "-C names the folder"),
     ],
 )
 def test_a_wrong_command_line_writes_nothing(project, arguments, cause):
+    given = {project.write(name, "") for name in ("a.cfg", "b.vcxproj", "CMakeLists.txt")}
     assert cause in init(project, *arguments, status=2)
-    assert not list(project.root.iterdir())
+    assert set(project.root.iterdir()) == given
 
 
 def test_each_stage_is_recognised_and_builds(project):
@@ -64,13 +67,14 @@ def test_each_stage_is_recognised_and_builds(project):
     project.write("src/red.hlsl", '#define COLOUR 1\n#include "body.hlsli"\n'.encode("utf-16"))
     project.write("src/notes.hlsl", "float twice(float x) { return 2 * x; }")
     assert "no entry point was recognised in these files:\n  src/notes.hlsl" in init(project)
-    assert {(t.name, t.kind, t.profile) for t in project.load().project.targets.values()} == {
-        ("all_vertex", "shader", "vs_6_0"),
-        ("all_shade", "shader", "ps_6_0"),
-        ("all_compute", "shader", "cs_6_0"),
-        ("all_geometry", "shader", "gs_6_0"),
-        ("all_hull", "shader", "hs_6_0"),
-        ("all_tessellate", "shader", "ds_6_0"),
+    steps = project.load().plan.steps.values()
+    assert {(step.label, step.target.kind, step.target.profile) for step in steps} == {
+        ("all (entry=vertex)", "shader", "vs_6_0"),
+        ("all (entry=shade)", "shader", "ps_6_0"),
+        ("all (entry=compute)", "shader", "cs_6_0"),
+        ("all (entry=geometry)", "shader", "gs_6_0"),
+        ("all (entry=hull)", "shader", "hs_6_0"),
+        ("all (entry=tessellate)", "shader", "ds_6_0"),
         ("cull", "shader", "as_6_5"),
         ("rays", "shader", "lib_6_3"),
         ("noise", "library", "lib_6_6"),

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from dxbuild.importers.draft import Settings
+
 # A setting in pieces, each of which can stand in a layer of its own: (key, part) -> value.
 Pieces = dict[tuple[str, str], Any]
-Settings = dict[str, Any]
 
 _SCALARS = {"profile": None, "entry": "main", "output": "{name}{variant}{ext}", "variable": None}
 # The debug config's built-in -Od overrides the defaults and the table, so this must stand in a later layer.
@@ -15,6 +16,8 @@ _LATE = "-O in debug"
 
 
 class Layers(NamedTuple):
+    """The settings of each place in a manifest, weakest first."""
+
     defaults: Settings
     configs: dict[str, Settings]
     tables: list[tuple[Settings, dict[str, Settings]]]  # each table's own, and its own for each config
@@ -23,18 +26,11 @@ class Layers(NamedTuple):
 def share_out(tables: list[dict[str, Settings]], configs: list[str]) -> Layers:
     """`tables` has the full settings of each table, by config."""
     cells = [{config: _pieces(settings, config) for config, settings in table.items()} for table in tables]
-    every = [cell for table in cells for cell in table.values()]
-    defaults = _early(_shared(every, {})) | _usual(every, {}, len(every) / 2) if len(tables) > 1 else {}
-    by_config = {}
-    for config in configs if len(configs) > 1 else ():
-        having = [table for table in cells if config in table]
-        shared = _shared([table[config] for table in having], defaults)
-        # What a table has in all configs is not the config's.
-        by_config[config] = {
-            key: value
-            for key, value in shared.items()
-            if any(cell.get(key) != value for table in having for cell in table.values())
-        }
+    defaults: Pieces = {}
+    if len(tables) > 1:
+        every = [cell for table in cells for cell in table.values()]
+        defaults = _early(_shared(every, {})) | _usual(every, {}, len(every) / 2)
+    by_config = {config: _of_config(cells, config, defaults) for config in configs if len(configs) > 1}
     layered = []
     for table in cells:
         taken = {key for config in table for key in by_config.get(config, ()) if key[0] not in _SCALARS}
@@ -45,7 +41,34 @@ def share_out(tables: list[dict[str, Settings]], configs: list[str]) -> Layers:
     return Layers(_whole(defaults), {config: _whole(own) for config, own in by_config.items()}, layered)
 
 
+def flag_families(flags: list[str]) -> dict[str, list[str]]:
+    """Group flags so that those which override each other stay together, and so in their order."""
+    families: dict[str, list[str]] = {}
+    family = ""
+    for word in flags:
+        if word.startswith("-"):
+            family = re.sub(r"(?<=^-O)[d\d]$|(?<=^-Zp)[rc]$|(?<=^-W)(?!X$).*|=.*", "", word)
+        families.setdefault(family, []).append(word)
+    return families
+
+
+def _of_config(cells: list[dict[str, Pieces]], config: str, defaults: Pieces) -> Pieces:
+    """Return what every table has in `config`, and some table lacks in another."""
+    having = [table for table in cells if config in table]
+    shared = _shared([table[config] for table in having], defaults)
+    # A config may change a profile's shader model, but not its stage.
+    for table in having:
+        if len({cell.get(("profile", ""), "").partition("_")[0] for cell in table.values()}) > 1:
+            shared.pop(("profile", ""), None)
+    return {
+        key: value
+        for key, value in shared.items()
+        if any(cell.get(key) != value for table in having for cell in table.values())
+    }
+
+
 def _shared(cells: Iterable[Pieces], inherited: Pieces) -> Pieces:
+    """Return what all cells have, and do not inherit."""
     first, *others = list(cells) or [{}]
     return {
         key: value
@@ -60,7 +83,7 @@ def _early(pieces: Pieces) -> Pieces:
 
 
 def _usual(cells: list[Pieces], inherited: Pieces, above: float) -> Pieces:
-    """A later layer can override these settings, so a value need not be shared by all."""
+    """Return each single value that more than `above` cells have. The others can override it."""
     usual = {}
     for name, default in _SCALARS.items():
         counts = Counter(cell.get((name, "")) for cell in cells)
@@ -71,19 +94,14 @@ def _usual(cells: list[Pieces], inherited: Pieces, above: float) -> Pieces:
 
 
 def _pieces(settings: Mapping[str, Any], config: str) -> Pieces:
-    pieces: Pieces = {(name, ""): default for name, default in _SCALARS.items() if default}
-    for key, value in settings.items():
+    """A setting that is None is left to an axis, and takes no default."""
+    pieces: Pieces = {}
+    for key, value in {**_SCALARS, **settings}.items():
         if isinstance(value, dict):
             pieces |= {(key, part): inner for part, inner in value.items()}
         elif key.endswith("flags"):
-            family = ""
-            for word in value:
-                # Options that override each other stay together, and so in their order.
-                if word.startswith("-"):
-                    family = re.sub(r"(?<=^-O)[d\d]$|(?<=^-Zp)[rc]$|(?<=^-W)(?!X$).*|=.*", "", word)
-                    if (family, config) == ("-O", "debug"):
-                        family = _LATE
-                pieces.setdefault((key, family), []).append(word)
+            for family, words in flag_families(value).items():
+                pieces[key, _LATE if (family, config) == ("-O", "debug") else family] = words
         elif value:
             pieces[key, ""] = value
     return pieces

@@ -3,19 +3,20 @@
 import posixpath
 import re
 from collections.abc import Iterable
-from functools import cached_property
 
 from dxbuild.files.names import tidy
-from dxbuild.importers.files import Tree
+from dxbuild.importers.files import NameIndex, Tree, as_text
 
 _COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|//.*|/\*[\s\S]*?(?:\*/|\Z)')
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)', re.M)
 
 
 class Includes:
+    """What some sources may include, whatever their macros. `folders` grows as a header needs one."""
+
     def __init__(self, tree: Tree, sources: Iterable[str]) -> None:
         self.folders: list[str] = []
-        self._tree = tree
+        self._tree, self._index = tree, NameIndex(tree)
         self._texts: dict[str, str] = {}
         self._included: dict[str, list[str]] = {}
         for source in sources:
@@ -24,8 +25,8 @@ class Includes:
     def text(self, name: str) -> str:
         """Return a file without its comments."""
         if name not in self._texts:
-            data = file.data if (file := self._tree.read(name)) else b""
-            text = data.decode("utf-16" if data[:2] == b"\xff\xfe" else "utf-8-sig", "replace")
+            file = self._tree.read(name)
+            text = as_text(file.data) if file else ""
             self._texts[name] = _COMMENT.sub(lambda found: found[1] or " ", text)
         return self._texts[name]
 
@@ -45,16 +46,9 @@ class Includes:
         for folder in (*starts, *self.folders):
             if name := self._tree.spelling(posixpath.normpath(posixpath.join(folder, path))):
                 return name
-        alike = self._by_name.get(posixpath.basename(path).lower(), ())
+        alike = self._index.named_like(path)
         fitting = [name for name in alike if f"/{name}".lower().endswith(f"/{path}".lower())]
         if len(fitting) != 1:
             return None  # a C++ header under #ifdef, or one that only the user can choose
         self.folders.append(tidy(fitting[0][: -len(path)]))
         return fitting[0]
-
-    @cached_property
-    def _by_name(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for name in self._tree.glob("**"):
-            found.setdefault(posixpath.basename(name).lower(), []).append(name)
-        return found

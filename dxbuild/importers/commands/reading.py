@@ -1,0 +1,125 @@
+"""Read one dxc or fxc command as a shader."""
+
+import posixpath
+import re
+from collections.abc import Callable
+
+from dxbuild.importers.commands.arguments import Arguments, embedding, macros, sort_arguments, split_words
+from dxbuild.importers.commands.shell import Command
+from dxbuild.importers.draft import STAGE_NAMES, Draft
+from dxbuild.importers.files import Tree, as_text
+from dxbuild.importers.shader import Shader
+
+Locate = Callable[[str], str]  # turns a path, as the command spells it, into the project's name for it
+
+_NO_COMPILE = re.compile(r"-(?:P|Po|M|link|dumpbin|recompile|extractrootsignature|ast-dump.*|fcgl|Odump)")
+# These change only listings, or allow what DXC always allows.
+_IDLE = ("-Cc", "-Ni", "-No", "-Lx", "-MD", "-enable_unbounded_descriptor_tables")
+_ONLY_IN_FXC = ("-Gch", "-Gdp", "-Gpp", "-Op", "-LD", "-compress", "-matchUAVs", "-mergeUAVs")
+# FXC ignores the letter case of an option.
+_FXC_SWITCHES = "nologo Od Op O0 O1 O2 O3 WX Vd Zi Zpr Zpc Gfa Gfp Ges Gec Gis Qstrip_reflect Qstrip_debug"
+_FXC_SPELLINGS = {name.lower(): name for name in _FXC_SWITCHES.split()}
+_FXC_VALUED = re.compile(r"[-/](?!enable_|extract|dumpbin|decompress|force_)(f[ohdce]|vn|[tedi])", re.I)
+
+
+def words_of(command: Command, tree: Tree, locate: Locate, draft: Draft, place: str) -> list[str] | None:
+    """Return a command's arguments, with those of its response files, or None if they cannot be known."""
+    if not command.program:
+        draft.leave_out("these commands run another program than dxc or fxc, and are left out", place)
+        return None
+    words: list[str] = []
+    for word in command.words:
+        if not word.startswith("@"):
+            words.append(word)
+        elif file := tree.read(name := locate(word[1:])):
+            words += split_words(as_text(file.data))
+        else:
+            draft.leave_out("these response files do not exist, so their commands are left out", name)
+            return None
+    return list(map(_as_fxc_means_it, words)) if command.program == "fxc" else words
+
+
+def _as_fxc_means_it(word: str) -> str:
+    if word.startswith(("-", "/")) and (switch := _FXC_SPELLINGS.get(word[1:].lower())):
+        return f"-{switch}"
+    valued = _FXC_VALUED.match(word)
+    if valued and not re.match(r"/\w+/", word):
+        return f"-{valued[1].capitalize()}{word[valued.end() :]}"
+    return word
+
+
+def source_of(words: list[str]) -> str:
+    """Return the source as the command spells it, or "". A log may have put words of its own after it."""
+    files = sort_arguments(words, str).files
+    return next((file for file in files if re.search(r"\.\w+$", file)), files[0] if files else "")
+
+
+def read_command(
+    words: list[str], program: str, tree: Tree, locate: Locate, draft: Draft, place: str
+) -> Shader | None:
+    """The shader's `binary` and `header` are the project's names for the files that the command wrote."""
+    arguments, written = sort_arguments(words, locate), source_of(words)
+    if not written or "T" not in arguments.named or any(map(_NO_COMPILE.fullmatch, arguments.refused)):
+        draft.leave_out("these commands do not compile a source file, and are left out", place)
+        return None
+    source = tree.spelling(locate(written))
+    if source is None:
+        draft.leave_out("these sources do not exist, and are left out", locate(written))
+        return None
+    arguments.files.remove(written)
+    stage, _, model = arguments.take("T").lower().partition("_")
+    if stage not in STAGE_NAMES:
+        draft.leave_out(f"DXC has no profile {stage}_{model}, so these are left out", source)
+        return None
+    shader = make_shader(source, stage, model, arguments, locate, draft)
+    shader.for_fxc |= program == "fxc" and stage != "rootsig"
+    return shader
+
+
+def make_shader(
+    source: str, stage: str, model: str, arguments: Arguments, locate: Locate, draft: Draft
+) -> Shader:
+    """`model` is such as "6_5" or "4_0_level_9_3". It and `stage` may be "", if the project does not say."""
+    entry = arguments.take("E") or "main"
+    binary, header, variable = arguments.take("Fo"), arguments.take("Fh"), arguments.take("Vn")
+    spirv = "-spirv" in arguments.refused
+    flags = _flags(arguments, draft)
+    if arguments.take("Fd"):
+        draft.note("PDBs now go to the output folder, under the names that the shaders carry")
+    elif not spirv:
+        flags += embedding(flags)
+    arguments.take("MF")
+    lost = [*arguments.refused, *(f"-{option}" for option in arguments.named), *arguments.files]
+    if lost := [word for word in lost if word not in (*_IDLE, "-spirv")]:
+        draft.note("these options and metadata are left out", *lost)
+    if stage == "rootsig":
+        version = re.search(r"1_\d$", model)
+        model = version[0] if version else "1_1"
+    for_fxc = stage != "rootsig" and re.match(r"[1-5]_", model) is not None
+    return Shader(
+        source=source,
+        stage=stage,
+        model="" if for_fxc else model,
+        entry="main" if stage == "lib" else entry,
+        include=list(dict.fromkeys(map(posixpath.normpath, arguments.include))),
+        defines=macros(arguments.defines),
+        flags=flags,
+        format="spirv" if spirv else "dxil",
+        binary=binary and locate(binary),
+        header=header and locate(header),
+        variable=(variable or f"g_{entry}") if header else "",
+        for_fxc=for_fxc,
+    )
+
+
+def _flags(arguments: Arguments, draft: Draft) -> list[str]:
+    flags = []
+    for flag in arguments.flags:
+        if flag in _ONLY_IN_FXC:
+            arguments.refused.append(flag)
+        elif flag == "-O4":
+            draft.note("DXC no longer has -O4, so -O3 stands for it")
+            flags.append("-O3")
+        elif flag not in _IDLE:
+            flags.append(flag)
+    return flags

@@ -1,0 +1,1 @@
+"""What HLSL files say about themselves: their entry points, shader models and include folders."""
