@@ -7,6 +7,7 @@ COMMANDS = {
     "list": "list targets and their variant counts",
     "graph": "show what each target needs",
     "explain": "say why each step would run, without running it",
+    "show": "print one variant's command, preprocessed text, assembly or includes",
     "report": "show where time and variants go",
     "clean": "remove the files that dxbuild wrote",
     "cache": "show, prune or clear the local cache",
