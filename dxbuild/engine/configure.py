@@ -1,27 +1,39 @@
 """Let plugins change the manifest before its targets are made."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
 from dxbuild.diagnostics import Diagnostic
 from dxbuild.errors import ManifestError
 from dxbuild.hooks import public
+from dxbuild.hooks.chain import Chain
+from dxbuild.hooks.effects import Effects
 from dxbuild.hooks.plugin import Plugin
 
 
-def configure(plugins: Sequence[Plugin], editor: public.Project, effects: public.Effects) -> list[Diagnostic]:
+def configure(plugins: Sequence[Plugin], editor: public.Project, effects: Effects) -> list[Diagnostic]:
     """Call each `dxbuild_configure`, and return the warnings."""
-    configuring = (plugin for plugin in plugins if "dxbuild_configure" in plugin.hooks)
-    return [warning for plugin in configuring for warning in _configure(plugin, editor, effects)]
+    configuring = [plugin for plugin in plugins if "dxbuild_configure" in plugin.hooks]
+    if not configuring:
+        return []
+    warnings: list[Diagnostic] = []
+    tables_before = repr(editor.targets)
 
+    def settle(plugin: Plugin, _: Any) -> None:
+        """All plugins share `editor`. What it has gathered since the last time is `plugin`'s."""
+        nonlocal tables_before
+        for found in effects.diagnostics:
+            message = f"plugin '{plugin.name}': {found.message}"
+            if found.severity == "error":
+                raise ManifestError(message, remedy=found.remedy, file=found.file, line=found.line)
+            warnings.append(replace(found, message=message))
+        plugin.may_remember(tables_before, effects.globs, effects.found)
+        tables_before = repr(editor.targets)
+        effects.found, effects.globs, effects.diagnostics = {}, {}, []
 
-def _configure(plugin: Plugin, editor: public.Project, effects: public.Effects) -> list[Diagnostic]:
-    """Let `plugin` change the manifest, and return its warnings."""
-    tables, effects.found, effects.globs, effects.diagnostics = repr(editor.targets), {}, {}, []
-    plugin.call("dxbuild_configure", ManifestError, project=editor)
-    if error := next((found for found in effects.diagnostics if found.severity == "error"), None):
-        message = f"plugin '{plugin.name}': {error.message}"
-        raise ManifestError(message, remedy=error.remedy, file=error.file, line=error.line)
-    plugin.may_remember(tables, effects.globs, effects.found)
-    return [replace(w, message=f"plugin '{plugin.name}': {w.message}") for w in effects.diagnostics]
+    Chain("dxbuild_configure", configuring).call(
+        lambda plugin: {"project": editor}, settle, failure=ManifestError
+    )
+    return warnings

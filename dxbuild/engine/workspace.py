@@ -1,21 +1,34 @@
 """A loaded project: its files, its plugins and its plan of steps."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from types import MappingProxyType
+from typing import NamedTuple
 
 from dxbuild.diagnostics import Diagnostic
 from dxbuild.errors import DxbuildError, ManifestError
 from dxbuild.files.inputs import digest_of
 from dxbuild.files.paths import real_path
 from dxbuild.files.tracked import TrackedFiles
+from dxbuild.graph.expand import Keep
 from dxbuild.graph.plan import Need, Plan, Step, matches
+from dxbuild.hooks.chain import SIGNER, Chain
 from dxbuild.hooks.plugin import Plugin
-from dxbuild.project.model import PluginSettings, Project, Target
+from dxbuild.hooks.specs import IN_WORKERS
+from dxbuild.project.model import Axes, PluginSettings, Project, Target
 from dxbuild.report import Message, Report
 
 STATE_FOLDER = ".dxbuild"  # within the output folder
-_STEP_HOOKS = {"dxbuild_container_built", "dxbuild_sign", "dxbuild_output_ready"}
+_STEP_HOOKS = {*IN_WORKERS, "dxbuild_container_built", "dxbuild_sign", "dxbuild_output_ready"}
+
+
+class _Selection(NamedTuple):
+    """The targets that a plugin applies to."""
+
+    names: tuple[str, ...]
+    axes: Mapping[str, Axes]
+    digest: str
 
 
 class Workspace:
@@ -30,9 +43,9 @@ class Workspace:
     ) -> None:
         self.project = project
         self.files = files
-        self.plugins = [plugin for plugin in plugins if plugin.name != "sign"]
-        signer = next((plugin for plugin in plugins if plugin.name == "sign"), None)
-        self.plugins.append(signer or Plugin(PluginSettings(name="sign"), files))
+        self.plugins = [plugin for plugin in plugins if plugin.name != SIGNER]
+        signer = next((plugin for plugin in plugins if plugin.name == SIGNER), None)
+        self.plugins.append(signer or Plugin(PluginSettings(name=SIGNER), files))
         self.generated = generated or {}  # by name within the config's folder
         self.warnings: list[Diagnostic] = []
         self.out = os.path.normpath(os.path.join(project.root, project.out))
@@ -40,11 +53,22 @@ class Workspace:
         self.state_path = os.path.join(self.out, self.state)
         # Links take DXC's own bytes, whatever plugins make of the output, so those are kept too.
         self.objects = f"{self.state}/objects/"
-        self._targets_of: dict[Plugin, tuple[tuple[str, ...], str]] = {}
+        self._selections: dict[Plugin, _Selection] = {}
         self._plugins_of: dict[str, list[Plugin]] = {}
+        self._chains: dict[tuple[str, tuple[Plugin, ...]], Chain] = {}
+        self._chains_of_steps: dict[tuple[str, str, str], Chain] = {}
         self._filters = [plugin for plugin in self.plugins if "dxbuild_keep_variant" in plugin.hooks]
         self.plan = Plan(project, self._keeps if self._filters else None)
         self._protect_sources()
+        self._check_chosen_targets()
+
+    def narrow(self, keep: Keep) -> None:
+        """Plan again, with only the variants that `keep` accepts too. Call it before any step is used."""
+        self.plan = Plan(
+            self.project, lambda target, variant: keep(target, variant) and self._keeps(target, variant)
+        )
+        self._selections = {}
+        vars(self).pop("collect_steps", None)
 
     def plugins_of(self, target: Target) -> list[Plugin]:
         """Return the plugins that see the steps of `target`."""
@@ -53,23 +77,29 @@ class Workspace:
             self._plugins_of[target.name] = [plugin for plugin in seeing if applies(plugin, target)]
         return self._plugins_of[target.name]
 
+    def has_compiler(self, target: Target) -> bool:
+        return any("dxbuild_compile" in plugin.hooks for plugin in self.plugins_of(target))
+
+    def chain(self, hook: str, step: Step) -> Chain:
+        """Return the implementations of `hook` that are called for `step`."""
+        target = step.target
+        if (hook, target.name, step.format) not in self._chains_of_steps:
+            plugins = [plugin for plugin in self.plugins_of(target) if hook in plugin.hooks]
+            if hook in IN_WORKERS:
+                plugins = [plugin for plugin in plugins if plugin.runs_for(hook, target.kind, step.format)]
+            self._chains_of_steps[hook, target.name, step.format] = self._chain_of(hook, plugins)
+        return self._chains_of_steps[hook, target.name, step.format]
+
     @cached_property
     def collect_steps(self) -> list[Step]:
         """The steps in which plugins write files about many shaders. No output can have such a name."""
         steps = []
-        for plugin in self.plugins:
-            for hook in sorted(plugin.hooks & {"dxbuild_collect_target", "dxbuild_collect"}, reverse=True):
-                target = Target(name=plugin.name, kind="collect", profile="", entry=hook)
-                names = self.targets_of(plugin)
-                groups = (
-                    {"": names} if hook == "dxbuild_collect" else {f" for {name}": (name,) for name in names}
-                )
-                for suffix, group in groups.items():
-                    needs = tuple(
-                        Need("shader", step) for name in group for step in self.plan.by_target[name]
-                    )
-                    if needs or not suffix:
-                        steps.append(Step(f":collected by {plugin.name}{suffix}", target, {}, "", needs))
+        for plugin in self._chain_of("dxbuild_collect_target", self.plugins).plugins:
+            for name in self.targets_of(plugin):
+                if self.plan.by_target[name]:
+                    steps.append(self._collect_step(plugin, "dxbuild_collect_target", [name], f" for {name}"))
+        for plugin in self._chain_of("dxbuild_collect", self.plugins).plugins:
+            steps.append(self._collect_step(plugin, "dxbuild_collect", self.targets_of(plugin), ""))
         return steps
 
     def collector_of(self, step: Step) -> Plugin:
@@ -77,47 +107,87 @@ class Workspace:
 
     def targets_of(self, plugin: Plugin) -> tuple[str, ...]:
         """Return the names of the targets that `plugin` applies to."""
-        return self._selection(plugin)[0]
+        return self._selection(plugin).names
+
+    def axes_of(self, plugin: Plugin) -> Mapping[str, Axes]:
+        """Return the axes that each of `targets_of` declares."""
+        return self._selection(plugin).axes
 
     def selection_of(self, plugin: Plugin) -> str:
-        """Return a digest of `targets_of`."""
-        return self._selection(plugin)[1]
-
-    def _selection(self, plugin: Plugin) -> tuple[tuple[str, ...], str]:
-        if plugin not in self._targets_of:
-            built = (
-                target for name, target in self.project.targets.items() if name not in self.plan.on_request
-            )
-            names = tuple(target.name for target in built if applies(plugin, target))
-            self._targets_of[plugin] = names, digest_of(ascii(names).encode()).hex()[:24]
-        return self._targets_of[plugin]
+        """Return a digest of `targets_of` and `axes_of`."""
+        return self._selection(plugin).digest
 
     def announce(self, report: Report) -> None:
         """Call `dxbuild_build_finished`. A plugin that fails there adds its error to the report."""
-        for plugin in self.plugins:
+        chain = self._chain_of("dxbuild_build_finished", self.plugins)
+        # One that fails does not keep the others from hearing, unless a wrapper is to learn of it.
+        chains = (
+            [chain] if chain.is_wrapped else [self._chain_of(chain.hook, [each]) for each in chain.plugins]
+        )
+        for each in chains:
             try:
-                plugin.call("dxbuild_build_finished", report=report)
+                each.call(lambda plugin: {"report": report})
             except DxbuildError as error:
                 report.ok, error.file = False, error.file and self.files.shown(error.file)
                 report.diagnostics.append(Message.of(error))
+        for plugin in chain.plugins:
+            plugin.forget_latest_reads()  # no file was made from them
 
     def shown(self, name: str) -> str:
         """Return the path, relative to the project, of a file in the output folder."""
         return f"{self.project.out}/{name}".removeprefix("./")
 
+    def _chain_of(self, hook: str, plugins: Iterable[Plugin]) -> Chain:
+        key = hook, tuple(plugin for plugin in plugins if hook in plugin.hooks)
+        if key not in self._chains:
+            self._chains[key] = Chain(*key)
+        return self._chains[key]
+
+    def _collect_step(self, plugin: Plugin, hook: str, names: Iterable[str], suffix: str) -> Step:
+        target = Target(name=plugin.name, kind="collect", profile="", entry=hook)
+        needs = tuple(Need("shader", step) for name in names for step in self.plan.by_target[name])
+        return Step(f":collected by {plugin.name}{suffix}", target, {}, "", needs)
+
+    def _selection(self, plugin: Plugin) -> _Selection:
+        if plugin not in self._selections:
+            axes = {
+                name: self.plan.axes_of(name)
+                for name, target in self.project.targets.items()
+                if name not in self.plan.on_request and applies(plugin, target)
+            }
+            digest = digest_of(ascii(axes).encode()).hex()[:24]
+            self._selections[plugin] = _Selection(tuple(axes), MappingProxyType(axes), digest)
+        return self._selections[plugin]
+
     def _keeps(self, target: Target, variant: Mapping[str, str]) -> bool:
-        verdicts = (
-            plugin.call("dxbuild_keep_variant", ManifestError, target=target.name, variant=dict(variant))
-            for plugin in self._filters
-            if applies(plugin, target)
+        """One plugin's False is enough, so a True only passes the question on."""
+        chain = self._chain_of(
+            "dxbuild_keep_variant", (each for each in self._filters if applies(each, target))
         )
-        return all(verdict is None or verdict for verdict in verdicts)
+        verdict = chain.call(
+            lambda plugin: {"target": target.name, "variant": dict(variant)},
+            heard=lambda plugin, answer: None if answer is None or answer else False,
+            failure=ManifestError,
+        )
+        return verdict is None or bool(verdict)
+
+    def _check_chosen_targets(self) -> None:
+        """Check the targets that plugins have named in `dxbuild_targets`, as the manifest's `targets` are."""
+        project = self.project
+        for plugin in self.plugins:
+            if plugin.settings.targets is not None:
+                continue
+            for pattern in plugin.targets or ():
+                is_elsewhere = pattern.partition("/")[0] in project.elsewhere
+                if not is_elsewhere and not any(
+                    matches(each, [pattern]) for each in project.targets.values()
+                ):
+                    raise plugin.settings.place.unknown("target", pattern, list(project.targets))
 
     def _protect_sources(self) -> None:
         project = self.project
         folder = os.path.join(real_path(self.out), project.folder).replace("/", os.sep)
-        sources = {target.source for target in project.targets.values()} | {project.place.file}
-        for source in filter(None, sources):
+        for source in project.source_files | project.manifest_files:
             path = os.path.normpath(os.path.join(project.root, source))
             name = path.removeprefix(folder).replace(os.sep, "/").casefold()
             if path.startswith(folder) and (step := self.plan.by_folded_name.get(name)):
@@ -127,4 +197,4 @@ class Workspace:
 
 
 def applies(plugin: Plugin, target: Target) -> bool:
-    return plugin.targets is None or plugin.name == "sign" or matches(target, plugin.targets)
+    return plugin.targets is None or plugin.name == SIGNER or matches(target, plugin.targets)

@@ -2,69 +2,53 @@
 
 import importlib
 import os
+import re
 import sys
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dxbuild.errors import ManifestError
-from dxbuild.files.inputs import File
+from dxbuild.files.tracked import TrackedFiles
+from dxbuild.hooks.tracking.names import is_installed as is_installed
 from dxbuild.project.model import PluginSettings
+
+if TYPE_CHECKING:
+    from dxbuild.hooks.local import Neighbours
+    from dxbuild.hooks.tracking.reads import Reads
 
 ENTRY_POINTS = "dxbuild"
 _FIRST_PARTY = "dxbuild_plugins"
 
-
-class Tree(Protocol):
-    def read(self, name: str) -> File | None: ...
-    def look(self, name: str) -> File | None: ...
-    def glob(self, pattern: str) -> list[str]: ...
+Surroundings = Callable[[], AbstractContextManager[None]]
 
 
 class Code(NamedTuple):
+    """A plugin's hooks, and what they were loaded from."""
+
     plugin: object
     files: list[str]  # the names to watch; some may not exist
     digests: list[bytes]
-    surroundings: Callable[[], AbstractContextManager[None]] = nullcontext  # entered around each hook
+    surroundings: Surroundings = nullcontext  # entered around each hook
+    reads: "Reads | None" = None  # None for dxbuild's own plugins, which declare all that they use
 
 
-def load(settings: PluginSettings, tree: Tree) -> Code:
+def load(settings: PluginSettings, files: TrackedFiles) -> Code:
     if settings.path:
-        return _load_local(settings, settings.path, tree)
+        return _load_local(settings, settings.path, files)
     name = settings.name.partition(":")[0]  # "pack:menus" is a second use of `pack`
     if name in first_party_names():
-        return _with_package(importlib.import_module(f"{_FIRST_PARTY}.{name}"), _FIRST_PARTY, tree)
-    from importlib.metadata import entry_points
-
-    installed = entry_points(group=ENTRY_POINTS)
-    if name not in installed.names:
-        error = settings.place.unknown("plugin", name, [*first_party_names(), *installed.names])
-        error.remedy = f"{error.remedy or 'install it'} (a plugin of the repo's own needs `path`)"
-        raise error
-    entry = installed[name]
-    return _with_package(entry.load(), entry.module.partition(".")[0], tree)
+        plugin = importlib.import_module(f"{_FIRST_PARTY}.{name}")
+        return Code(plugin, *_package_files(sys.modules[_FIRST_PARTY], files))
+    return _load_installed(settings, name, files)
 
 
 def first_party_names() -> list[str]:
     return list(importlib.import_module(_FIRST_PARTY).NAMES)
 
 
-def package_files(module: Any, tree: Tree) -> list[str]:
-    """Return the file of a module, or all files of a package."""
-    folders = [folder.replace(os.sep, "/") for folder in getattr(module, "__path__", ())]
-    found = [name for folder in folders for name in tree.glob(f"{folder}/**") if "/__pycache__/" not in name]
-    return found or [module.__file__.replace(os.sep, "/")]
-
-
-def _with_package(plugin: object, package: str, tree: Tree) -> Code:
-    files = package_files(sys.modules[package], tree)
-    # An installed module stays loaded when its files change, so its first digests stay too.
-    digests = vars(sys.modules[package]).setdefault("_dxbuild_digests", _digests(files, tree))
-    return Code(plugin, files, digests)
-
-
-def _load_local(settings: PluginSettings, name: str, tree: Tree) -> Code:
-    file = tree.read(name)
+def _load_local(settings: PluginSettings, name: str, files: TrackedFiles) -> Code:
+    file = files.read(name)
     if file is None:
         raise settings.place.at("path").error(f"there is no file '{name}'", "paths start at the manifest")
     if b"\0" in file.data:
@@ -73,16 +57,59 @@ def _load_local(settings: PluginSettings, name: str, tree: Tree) -> Code:
         )
     from dxbuild.hooks import local
 
-    neighbours = local.Neighbours(file, os.path.dirname(name) or ".", tree.read)
-    with neighbours.importable():
-        plugin = local.run(settings.name, file)
+    module = "dxbuild_local_plugin_" + re.sub(r"\W", "_", settings.name)
+    neighbours = local.Neighbours(file, os.path.dirname(name) or ".", files.read)
+    surroundings, reads = _tracking(files, module, neighbours)
+    with surroundings():
+        plugin = local.run(module, file)
     digests = [found.digest for found in (file, *neighbours.files.values()) if found]
-    return Code(plugin, [name, *neighbours.files], digests, neighbours.importable)
+    return Code(plugin, [name, *neighbours.files], digests, surroundings, reads)
 
 
-def _digests(files: list[str], tree: Tree) -> list[bytes]:
-    return [file.digest for file in map(tree.look, files) if file]
+def _load_installed(settings: PluginSettings, name: str, files: TrackedFiles) -> Code:
+    from importlib.metadata import entry_points
+
+    importlib.invalidate_caches()  # it may have been installed since the project was last loaded
+    installed = entry_points(group=ENTRY_POINTS)
+    if name not in installed.names:
+        error = settings.place.unknown("plugin", name, [*first_party_names(), *installed.names])
+        error.remedy = f"{error.remedy or 'install it'} (a plugin of the repo's own needs `path`)"
+        raise error
+    entry = installed[name]
+    package = entry.module.partition(".")[0]
+    surroundings, reads = _tracking(files, package)
+    with surroundings():
+        plugin = entry.load()
+        names, digests = _package_files(sys.modules[package], files)
+    if entry.dist:
+        digests = [*digests, f"{entry.value} {entry.dist.version}".encode()]
+        # The version is part of a folder's name there.
+        names.append(os.path.abspath(str(entry.dist.locate_file(""))).replace(os.sep, "/") + "/")
+    return Code(plugin, names, digests, surroundings, reads)
 
 
-def is_installed(path: str) -> bool:
-    return not {"site-packages", "dist-packages"}.isdisjoint(path.split(os.sep))
+def _tracking(
+    files: TrackedFiles, package: str, neighbours: "Neighbours | None" = None
+) -> "tuple[Surroundings, Reads]":
+    from dxbuild.hooks.tracking.modules import Modules
+    from dxbuild.hooks.tracking.reads import Reads
+
+    reads = Reads(files)
+    modules = Modules(reads, package, neighbours)
+
+    @contextmanager
+    def surroundings() -> Iterator[None]:
+        with modules.importable(), reads.watching():
+            yield
+
+    return surroundings, reads
+
+
+def _package_files(module: Any, files: TrackedFiles) -> tuple[list[str], list[bytes]]:
+    """Return the file of a module, or all files of a package, and their digests."""
+    folders = [folder.replace(os.sep, "/") for folder in getattr(module, "__path__", ())]
+    names = [name for folder in folders for name in files.glob(f"{folder}/**") if "/__pycache__/" not in name]
+    names = names or [module.__file__.replace(os.sep, "/")]
+    digests = [file.digest for file in map(files.look, names) if file]
+    # A module that stays loaded when its files change keeps its first digests too.
+    return names, vars(module).setdefault("_dxbuild_digests", digests)

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import spec_from_file_location
 from types import CodeType, ModuleType
@@ -10,7 +10,7 @@ from types import CodeType, ModuleType
 from dxbuild.files.inputs import File
 
 
-class _AsRead(SourceFileLoader):
+class AsRead(SourceFileLoader):
     """Runs the bytes that were hashed. Bytecode caches go by time stamps, and would litter the repo."""
 
     def __init__(self, name: str, file: File) -> None:
@@ -22,14 +22,12 @@ class _AsRead(SourceFileLoader):
 
 
 class Neighbours:
-    """A plugin's modules. They are importable only while it runs, so two plugins may each have a `util`."""
+    """The modules beside a plugin. Only it can import them, so two plugins may each have a `util`."""
 
     def __init__(self, plugin: File, folder: str, read: Callable[[str], File | None]) -> None:
         self.files: dict[str, File | None] = {}  # all that it may import, at any depth, by name
-        self._modules: dict[
-            str, tuple[File, bool] | None
-        ] = {}  # and whether it is a package; None is a folder
-        self._loaded: dict[str, ModuleType] = {}
+        # Each module's file, and whether it is a package. A plain folder has None.
+        self._modules: dict[str, tuple[File, bool] | None] = {}
         pending: list[tuple[File, list[str]]] = [(plugin, [])]
         while pending:
             for parts in _imports(*pending.pop()):
@@ -42,35 +40,22 @@ class Neighbours:
                         self._modules[".".join(parts)] = found, package is parts
                         for end in range(1, len(parts)):
                             self._modules.setdefault(".".join(parts[:end]), None)
+        self.names = list(self._modules)
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+    def find_spec(self, name: str) -> ModuleSpec | None:
         if name not in self._modules:
             return None
         if (module := self._modules[name]) is None:
             return ModuleSpec(name, None, is_package=True)
         file, is_package = module
         inside: list[str] | None = [] if is_package else None
-        loader = _AsRead(name, file)
+        loader = AsRead(name, file)
         return spec_from_file_location(name, file.identity, loader=loader, submodule_search_locations=inside)
-
-    @contextmanager
-    def importable(self) -> Iterator[None]:
-        hidden = self._unload()
-        sys.modules.update(self._loaded)
-        sys.meta_path.insert(0, self)
-        try:
-            yield
-        finally:
-            sys.meta_path.remove(self)
-            self._loaded = self._unload()
-            sys.modules.update(hidden)
-
-    def _unload(self) -> dict[str, ModuleType]:
-        return {name: sys.modules.pop(name) for name in self._modules if name in sys.modules}
 
 
 def run(name: str, file: File) -> ModuleType:
-    module = ModuleType(f"dxbuild_local_plugin_{name}")
+    """Run a plugin's file as the module `name`."""
+    module = ModuleType(name)
     module.__file__ = file.identity
     sys.modules[module.__name__] = module  # where dataclasses look for it
     exec(compile(file.data, file.identity, "exec", dont_inherit=True), vars(module))

@@ -1,70 +1,140 @@
-"""One loaded plugin. Each has a pluggy manager of its own, so that every call and error has its name."""
+"""One loaded plugin. Each has a pluggy manager of its own, so that every call and error has its name.
 
+`chain` calls a hook of several plugins.
+"""
+
+import copy
 import hashlib
 import inspect
 import os
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 import msgspec
 import pluggy
+from msgspec.structs import replace
 
 from dxbuild.errors import DxbuildError, ManifestError, did_you_mean
 from dxbuild.files.inputs import File
+from dxbuild.files.tracked import TrackedFiles
 from dxbuild.hooks import loading, specs
+from dxbuild.hooks.effects import ProgramFailed
+from dxbuild.hooks.tracking.names import is_installed
 from dxbuild.project.model import PluginSettings
 
 _HOOKS = [name for name in vars(specs) if name.startswith("dxbuild_")]
 
 
 class Plugin:
+    """A plugin's code with the options of one table. It lives until the project is loaded again."""
+
     def __init__(
-        self, settings: PluginSettings, tree: loading.Tree, code: loading.Code | None = None
+        self, settings: PluginSettings, files: TrackedFiles, code: loading.Code | None = None
     ) -> None:
         """Load the plugin that `settings` names, unless its `code` is given."""
         self.name = settings.name
+        self.settings = settings
         self.targets = settings.targets
-        self.options: Any = settings.options
+        self.options: Any = copy.deepcopy(settings.options)  # a plugin may keep its own things there
         self._manager = pluggy.PluginManager("dxbuild")
         self._manager.add_hookspecs(specs)
+        self._runs_for: dict[tuple[str, str, str], bool] = {}
         try:
             with redirect_stdout(sys.stderr):
-                self.code = code or loading.load(settings, tree)
+                self.code = code or loading.load(settings, files)
         except ManifestError:
             raise
         except (Exception, SystemExit) as error:
-            raise self._load_error(error, settings, tree) from None
-        self._paths = {file.identity for file in map(tree.look, self.code.files) if file}
-        # Taken first, because a plugin may keep its own things in `options`.
-        self.fingerprint = _fingerprint(self.code.digests, repr(settings.options))
-        self.files = list(self.code.files)  # all that the fingerprint rests on
+            raise self._load_error(error, settings, files) from None
+        self._paths = {file.identity for file in map(files.look, self.code.files) if file}
         try:
             self._set_up(settings)
         except ManifestError as error:
             raise error if error.file else settings.place.error(error.message, error.remedy) from None
 
+        modules, read = self.code.reads.take_all() if self.code.reads else ({}, {})
+        # What it was loaded from. The names mean the same on every machine.
+        self.loaded_from = {name: file.digest if file else b"" for name, file in (modules | read).items()}
+        self.code_id = _fingerprint(self.code.digests, settings.path, repr(settings.options))
+        self.key = _fingerprint(self.code_id, sorted(self.loaded_from.items()))  # of its work in workers
+        self.fingerprint = self.key  # of all its work
+        self._files = [*self.code.files, *self.loaded_from]
+
+    @property
+    def files(self) -> list[str]:
+        """The names that the loaded plugin rests on. If one changes, it must be loaded again."""
+        return [*self._files, *self.code.reads.names()] if self.code.reads else self._files
+
     def call(self, hook: str, failure: type[DxbuildError] = DxbuildError, /, **arguments: Any) -> Any:
-        """Call a hook. Whatever it raises becomes a `failure` under this plugin's name."""
+        """Call a hook of this plugin alone. Whatever it raises becomes a `failure` under its name."""
         if hook not in self.hooks:
             return None
-        with self._running(failure):
+        with self.running(failure):
             return getattr(self._manager.hook, hook)(options=self.options, **arguments)
+
+    def implementations(self, hook: str) -> list[pluggy.HookImpl]:
+        """Return its functions for `hook`, in the order in which pluggy would call them."""
+        return list(reversed(getattr(self._manager.hook, hook).get_hookimpls()))
+
+    def invoke(self, implementation: pluggy.HookImpl, arguments: Mapping[str, Any]) -> Any:
+        """Call one of `implementations` with the arguments that it takes. Do so within `running`."""
+        offered = {"options": self.options, **arguments}
+        return implementation.function(*(offered[name] for name in implementation.argnames))
+
+    def runs_for(self, hook: str, kind: str, format: str) -> bool:
+        if (hook, kind, format) not in self._runs_for:
+            answer = self.call("dxbuild_runs_for", ManifestError, hook=hook, kind=kind, format=format)
+            self._runs_for[hook, kind, format] = answer is None or bool(answer)
+        return self._runs_for[hook, kind, format]
+
+    def read_by_itself(self, target: str) -> dict[str, File | None]:
+        """Return what it has opened or imported, and may have used for `target`, which it has just seen."""
+        return self.code.reads.inputs_of(target) if self.code.reads else {}
+
+    def forget_latest_reads(self) -> None:
+        if self.code.reads:
+            self.code.reads.forget_new()
 
     def may_remember(self, tables: str, globs: dict[str, list[str]], read: dict[str, File | None]) -> None:
         """What a plugin saw while it configured the project can decide what its later hooks do."""
         digests = {name: file and file.digest for name, file in read.items()}
         self.fingerprint = _fingerprint(self.fingerprint, tables, ascii([globs, digests]))
-        self.files += read
+        self._files += read
+
+    @contextmanager
+    def running(
+        self,
+        failure: type[DxbuildError] = DxbuildError,
+        unless: Callable[[BaseException], bool] = lambda error: False,
+    ) -> Iterator[None]:
+        """Surround the plugin's code. What it raises becomes a `failure`, `unless` it is to pass as it is."""
+        try:
+            # Standard output is for --json.
+            with redirect_stdout(sys.stderr), self.code.surroundings():
+                yield
+        except DxbuildError as error:
+            if unless(error) or isinstance(error, ProgramFailed):
+                raise
+            file, line = error.file and os.fspath(error.file), error.line
+            frames = _frames(error)
+            # A refusal by our API belongs to the line that called it. One that the plugin raised does not.
+            if not file and frames[-1][0] not in self._paths and self.code.reads:
+                file, line = _last_in(frames, self._paths)
+            message = f"plugin '{self.name}': {error.message}"
+            raise failure(message, remedy=error.remedy, file=file, line=line) from None
+        except (Exception, SystemExit) as error:
+            file, line = _last_in(_frames(error), self._paths)
+            raise failure(f"plugin '{self.name}' failed: {_cause(error)}", file=file, line=line) from None
 
     def _set_up(self, settings: PluginSettings) -> None:
-        with self._running(ManifestError):
+        with self.running(ManifestError):
             for name in dir(self.code.plugin):
                 self._check_hook(name)
             self._manager.register(self.code.plugin, self.name)
-        self.hooks = {name for name in _HOOKS if getattr(self._manager.hook, name).get_hookimpls()}
+        self.hooks = {name for name in _HOOKS if self.implementations(name)}
         if not self.hooks:
             raise ManifestError(
                 f"plugin '{self.name}' has no hooks", remedy="mark them with @dxbuild.hookimpl"
@@ -73,30 +143,11 @@ class Plugin:
             from dxbuild.hooks.options import checked_options
 
             declared = self.call("dxbuild_options", ManifestError)
-            with self._running(ManifestError, unless=ManifestError):
-                self.options = checked_options(declared, settings)
-
-    @contextmanager
-    def _running(
-        self, failure: type[DxbuildError], unless: type[Exception] | tuple[()] = ()
-    ) -> Iterator[None]:
-        try:
-            # Standard output is for --json.
-            with redirect_stdout(sys.stderr), self.code.surroundings():
-                yield
-        except unless:
-            raise
-        except DxbuildError as error:
-            file, line = error.file and os.fspath(error.file), error.line
-            frames = _frames(error)
-            # A refusal by our API belongs to the line that called it. One that the plugin raised does not.
-            if not file and frames[-1][0] not in self._paths:
-                file, line = _last_in(frames, self._paths)
-            message = f"plugin '{self.name}': {error.message}"
-            raise failure(message, remedy=error.remedy, file=file, line=line) from None
-        except (Exception, SystemExit) as error:
-            file, line = _last_in(_frames(error), self._paths)
-            raise failure(f"plugin '{self.name}' failed: {_cause(error)}", file=file, line=line) from None
+            with self.running(ManifestError, unless=lambda error: isinstance(error, ManifestError)):
+                self.options = checked_options(declared, replace(settings, options=self.options))
+        if self.targets is None and (chosen := self.call("dxbuild_targets", ManifestError)) is not None:
+            with self.running(ManifestError):
+                self.targets = msgspec.convert(chosen, list[str])
 
     def _check_hook(self, name: str) -> None:
         """Refuse what pluggy would accept and then never run, or run without an argument."""
@@ -125,15 +176,11 @@ class Plugin:
                 raise _fault(function, f"{name} would not be given '{taken.name}'", remedy)
 
     def _load_error(
-        self, error: BaseException, settings: PluginSettings, tree: loading.Tree
+        self, error: BaseException, settings: PluginSettings, files: TrackedFiles
     ) -> ManifestError:
-        frames, own = _frames(error), tree.look(settings.path) if settings.path else None
+        frames, own = _frames(error), files.look(settings.path) if settings.path else None
         folder = os.path.join(os.path.dirname(own.identity), "") if own else None
-        beside = {
-            path
-            for path, _ in frames
-            if folder and path.startswith(folder) and not loading.is_installed(path)
-        }
+        beside = {path for path, _ in frames if folder and path.startswith(folder) and not is_installed(path)}
         (file, line), cause = _last_in(frames, beside), _cause(error)
         if isinstance(error, SyntaxError):
             file, line, cause = error.filename, error.lineno, error.msg

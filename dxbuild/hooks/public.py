@@ -1,56 +1,34 @@
 """What hooks receive. These classes are public; docs/writing-plugins.md describes them."""
 
 import json
-from collections.abc import Callable, Mapping
+import posixpath
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from os import PathLike, fspath
-from typing import Any
+from os import fspath
+from typing import TYPE_CHECKING, Any
 
-from dxbuild.diagnostics import Diagnostic
 from dxbuild.errors import DxbuildError
 from dxbuild.files import names
-from dxbuild.files.inputs import File, Read
+from dxbuild.hooks.effects import Effects as Effects
+from dxbuild.hooks.effects import Path
 from dxbuild.project.locations import Location
 from dxbuild.project.manifest import convert
 from dxbuild.project.schema import TARGET_TABLES
 
-Path = str | PathLike[str]
+if TYPE_CHECKING:
+    import pathlib
+    from subprocess import CompletedProcess
 
+    from dxbuild.hooks.worker.tools import Tools
 
-@dataclass(slots=True)
-class Effects:
-    """What one plugin has asked for. The engine applies it only if the whole step succeeds."""
-
-    reader: Read
-    files: dict[str, bytes] = field(default_factory=dict)
-    found: dict[str, File | None] = field(default_factory=dict)
-    globs: dict[str, list[str]] = field(default_factory=dict)
-    diagnostics: list[Diagnostic] = field(default_factory=list)
-    note: str | None = None
-
-    def add_file(self, path: Path, content: bytes | str) -> str:
-        name = names.tidy(fspath(path))
-        if fault := names.fault_in(name):
-            raise DxbuildError(f"cannot emit '{name}': {fault}", remedy="use a name such as 'include/blur.h'")
-        data = content.encode() if isinstance(content, str) else bytes(memoryview(content))
-        if self.files.setdefault(name, data) != data:
-            raise DxbuildError(
-                f"'{name}' is written twice, with other content", remedy="give each its own name"
-            )
-        return name
-
-    def report(
-        self, severity: str, message: str, file: Path | None, line: int | None, remedy: str | None
-    ) -> None:
-        """Diagnostics are stored with the build's state, so a plugin's values must have the right types."""
-        name, number = fspath(file) if file else None, None if line is None else int(line)
-        self.diagnostics.append(
-            Diagnostic(severity, str(message), name, number, remedy=remedy and str(remedy))
-        )
+_FIELD = re.compile(r"\{([^{}]*)\}")
 
 
 @dataclass(kw_only=True, eq=False)
 class _Context:
+    """What `project`, `step` and `build` have in common."""
+
     config: str
     _effects: Effects = field(repr=False)
 
@@ -77,6 +55,8 @@ class _Context:
 
 @dataclass(kw_only=True, eq=False)
 class _Emitter(_Context):
+    """What `step` and `build` have in common."""
+
     def emit(self, path: Path, content: bytes | str) -> None:
         """Write a file in the config's output folder. It is kept up to date and cleaned like any output."""
         self._effects.add_file(path, content)
@@ -84,7 +64,10 @@ class _Emitter(_Context):
 
 @dataclass(kw_only=True, eq=False)
 class _Shader:
+    """The fields that describe one output."""
+
     target: str
+    table: str  # the name of the manifest's table, which the targets of a glob share
     kind: str  # "shader", "library", "link" or "rootsig"
     variant: Mapping[str, str]  # the axes that are defined
     format: str  # "dxil" or "spirv"
@@ -94,16 +77,87 @@ class _Shader:
     path: str  # of the output, within the config's folder
     variable: str | None  # the manifest's `variable`, filled in
 
+    def fill(self, template: str) -> str:
+        """Return a file name for this shader, from a template with {path}, {stem}, {target} or {format}."""
+        stem = posixpath.splitext(posixpath.basename(self.source))[0] if self.source else self.target
+        # An output without an extension may end in a variant, such as .BIAS-0.5.
+        path = re.sub(r"\.[A-Za-z]\w*$", "", self.path)
+        values = {"path": path, "stem": stem, "target": self.target, "format": self.format}
+        for name in _FIELD.findall(template):
+            if name not in values:
+                remedy = f"use {', '.join(f'{{{known}}}' for known in values)}"
+                raise DxbuildError(f"unknown field '{name}' in '{template}'", remedy=remedy)
+        return posixpath.normpath(_FIELD.sub(lambda found: values[found[1]], template).replace("\\", "/"))
+
 
 @dataclass(kw_only=True, eq=False)
 class Step(_Shader, _Emitter):
     """One variant of one target, on its way to its output."""
 
-    compiled: bytes = field(repr=False)  # as DXC gave it, before the root signature and all plugins
+    compiled: bytes = field(repr=False)  # as the compiler gave it, before the root signature and all plugins
 
     def note(self, value: Any) -> None:
         """Keep a JSON value for this plugin's `dxbuild_collect`, also in builds that skip this step."""
-        self._effects.note = json.dumps(value)
+        self._effects.note = None if value is None else json.dumps(value)
+
+    @property
+    def noted(self) -> Any:
+        """What this plugin last gave to `note` for this step, in any hook, or None."""
+        return json.loads(self._effects.note or "null")
+
+    def emit_as(self, template: str, content: bytes | str) -> None:
+        """Write a file whose name is `template`, filled as by `fill`."""
+        self.emit(self.fill(template), content)
+
+
+@dataclass(kw_only=True, eq=False)
+class WorkerStep(Step):
+    """A step, as the hooks that run in workers see it.
+
+    It notes which of its fields are read, because steps that agree in those share one result.
+    """
+
+    defines: Mapping[str, str]  # the target's and the variant's
+    include: Sequence[str]
+    flags: Sequence[str]  # those that DXC would get
+    _tools: "Tools" = field(repr=False)
+    _fields_read: set[str] = field(repr=False)
+
+    if not TYPE_CHECKING:  # or type checkers would allow any name
+
+        def __getattribute__(self, name):
+            object.__getattribute__(self, "_fields_read").add(name)
+            return object.__getattribute__(self, name)
+
+    def emit_as(self, template: str, content: bytes | str) -> None:
+        """Write a file whose name is `template`. It is filled later, for each step that shares the result."""
+        self._effects.add_unnamed_file(template, content)
+
+    @property
+    def scratch(self) -> "pathlib.Path":
+        """An empty folder for temporary files. It is removed after the hook."""
+        return self._tools.scratch()
+
+    def run(
+        self, command: Sequence[Path], *, input: bytes = b"", check: bool = True
+    ) -> "CompletedProcess[bytes]":
+        """Run a program in the manifest's folder. It becomes an input, as do the files that `command` names.
+
+        With `check`, its warnings are reported, and if it fails, the step fails with its errors.
+        """
+        return self._tools.run(command, input, check, self._effects)
+
+    def depend(self, path: Path) -> None:
+        """Make an input of a file that a program reads, or would if the file were there."""
+        self._tools.depend(path, self._effects)
+
+    def follow_includes(self, depfile: Path | None = None, folders: Sequence[Path] = ()) -> None:
+        """Make inputs of the source's headers: those in `depfile`, or else those of its #include lines.
+
+        A header that would shadow one counts too, if it is beside an includer, in `include`, or in `folders`.
+        """
+        if self.source:
+            self._tools.follow_includes(self.source, depfile, [*self.include, *folders], self._effects)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -124,6 +178,7 @@ class Build(_Emitter):
 
     shaders: list[BuiltShader]
     targets: tuple[str, ...]  # the names of all the plugin's targets
+    axes: Mapping[str, Mapping[str, tuple[str | None, ...]]]  # what each of those declares; None is `false`
 
 
 @dataclass(kw_only=True, eq=False)
@@ -151,8 +206,11 @@ class Project(_Context):
         self._tables.setdefault(kind, {})[name] = keys
 
     def remove_target(self, name: str) -> None:
-        if not [self._tables[kind].pop(name) for kind in TARGET_TABLES if name in self._tables.get(kind, ())]:
+        kinds = [kind for kind in TARGET_TABLES if name in self._tables.get(kind, ())]
+        if not kinds:
             raise DxbuildError(f"there is no target '{name}' to remove")
+        for kind in kinds:
+            del self._tables[kind][name]
 
     def glob(self, pattern: str) -> list[str]:
         """Return the files that match, relative to the manifest, and configure again when they change."""

@@ -1,4 +1,4 @@
-"""The hooks, in the order of a build. All run in the main process, plugin by plugin in manifest order.
+"""The hooks, in the order of a build. Those of `IN_WORKERS` run in workers, and the rest in the main process.
 
 An implementation takes only the arguments that it needs. `options` is the plugin's own.
 """
@@ -9,16 +9,23 @@ from typing import Any
 import pluggy
 
 from dxbuild.container import Container
-from dxbuild.hooks.public import Build, Project, Step
+from dxbuild.hooks.public import Build, Project, Step, WorkerStep
 from dxbuild.report import Report
 
 hookspec = pluggy.HookspecMarker("dxbuild")
 hookimpl = pluggy.HookimplMarker("dxbuild")
 
+IN_WORKERS = ("dxbuild_compile", "dxbuild_transform", "dxbuild_inspect")
+
 
 @hookspec(firstresult=True)
 def dxbuild_options() -> type | None:
     """Return a dataclass that declares the plugin's options. Without one, `options` is an unchecked dict."""
+
+
+@hookspec(firstresult=True)
+def dxbuild_targets(options: Any) -> list[str] | None:
+    """Return the targets to run on, for a table that has no `targets`."""
 
 
 @hookspec
@@ -31,6 +38,21 @@ def dxbuild_keep_variant(target: str, variant: Mapping[str, str], options: Any) 
     """Return False to leave a variant out, as `exclude` would."""
 
 
+@hookspec(firstresult=True)
+def dxbuild_runs_for(hook: str, kind: str, format: str, options: Any) -> bool | None:
+    """Return False if this plugin's worker hook `hook` has nothing to do for such steps. That saves a job."""
+
+
+@hookspec(firstresult=True)
+def dxbuild_compile(step: WorkerStep, options: Any) -> bytes | None:
+    """Return the shader's bytes in DXC's place, or None to let the next plugin, and at last DXC, compile."""
+
+
+@hookspec(firstresult=True)
+def dxbuild_transform(data: bytes, step: WorkerStep, options: Any) -> bytes | None:
+    """Return other bytes for the shader, or None to leave it. Each plugin gets what the one before gave."""
+
+
 @hookspec
 def dxbuild_container_built(container: Container, step: Step, options: Any) -> None:
     """Look at or change a DXIL container after its compile or link. A changed one is validated again."""
@@ -39,6 +61,11 @@ def dxbuild_container_built(container: Container, step: Step, options: Any) -> N
 @hookspec(firstresult=True)
 def dxbuild_sign(data: bytes, step: Step, options: Any) -> bytes | None:
     """Return the container signed, or None to let the next plugin sign. `data` has passed the validator."""
+
+
+@hookspec
+def dxbuild_inspect(data: bytes, step: WorkerStep, options: Any) -> None:
+    """Do heavy work on an output's final bytes: check them, or emit files made from them."""
 
 
 @hookspec

@@ -5,14 +5,15 @@ from functools import partial
 
 from dxbuild.engine.state.signature import Signature
 from dxbuild.engine.steps.context import Context
-from dxbuild.engine.steps.finish import describe, gather
-from dxbuild.engine.steps.outcome import Made
+from dxbuild.engine.steps.outcome import Made, StepFailed
+from dxbuild.engine.steps.plugins.calls import describe, failure_with, gather
 from dxbuild.engine.workspace import Workspace
 from dxbuild.errors import DxbuildError
 from dxbuild.files.code import FINISHING, code_digest
 from dxbuild.futures import Task
 from dxbuild.graph.plan import Step
 from dxbuild.hooks import public
+from dxbuild.hooks.effects import Effects
 from dxbuild.toolchain.choose import Toolchain
 
 
@@ -36,15 +37,19 @@ def produce(step: Step, context: Context, urgency: float) -> Task[Made]:
         pdb = record.pdb and record.pdb[0].removeprefix(workspace.project.folder)
         read = partial(context.outputs.read, *record.outputs[0])
         shaders.append(public.BuiltShader(**describe(shader), note=note, pdb=pdb, _read=read))
-    effects = {plugin: public.Effects(workspace.files.read)}
+    effects = Effects(workspace.files.read)
     build = public.Build(
         config=workspace.project.config,
         shaders=shaders,
         targets=workspace.targets_of(plugin),
-        _effects=effects[plugin],
+        axes=workspace.axes_of(plugin),
+        _effects=effects,
     )
     try:
-        plugin.call(step.target.entry, build=build)
+        try:
+            plugin.call(step.target.entry, build=build)
+        finally:
+            effects.used |= plugin.read_by_itself(step.name)
     except DxbuildError as error:
-        gather(effects, error)
-    return Made(None, extras=gather(effects))
+        raise failure_with({plugin: effects}, StepFailed.of(error)) from None
+    return Made(None, extras=gather({plugin: effects}))

@@ -1,115 +1,124 @@
-"""From DXC's object to an output's bytes: attach the root signature, run plugins, validate again, sign."""
+"""From the compiler's bytes to an output's: transform, attach the root signature, edit, validate, sign."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-from msgspec.structs import replace
-
-from dxbuild.container import Container
-from dxbuild.diagnostics import Diagnostic
-from dxbuild.engine.steps.outcome import Extras, StepFailed
-from dxbuild.engine.workspace import Workspace
-from dxbuild.errors import DxbuildError
-from dxbuild.files.inputs import inputs_of
+from dxbuild.container import Container, is_preview
+from dxbuild.container.envelope import MAGIC, NO_DIGEST, with_digest
+from dxbuild.engine.steps.checks.dxil import can_be_validated, complaint, skips_validation
+from dxbuild.engine.steps.context import Context
+from dxbuild.engine.steps.plugins.calls import StepPlugins
+from dxbuild.errors import ContainerError, DxbuildError
 from dxbuild.futures import Task
 from dxbuild.graph.plan import Step
-from dxbuild.hooks import public
 from dxbuild.hooks.plugin import Plugin
 
-Validate = Callable[[bytes], Task[str | None]]
+
+class _Stage(NamedTuple):
+    """The shader after one change, and who made that."""
+
+    by: str
+    data: bytes
 
 
-def describe(step: Step) -> dict[str, Any]:
-    """Return what plugins see of a step."""
-    target = step.target
-    return {
-        "target": target.name,
-        "kind": target.kind,
-        "variant": dict(step.variant),
-        "format": step.format,
-        "profile": target.profile,
-        "entry": target.entry,
-        "source": target.source,
-        "path": step.name,
-        "variable": step.variable,
-    }
+def finish(plugins: StepPlugins, context: Context, urgency: float) -> Task[bytes]:
+    """Return the output's bytes. What plugins ask for besides is left in `plugins`."""
+    step, data = plugins.step, plugins.compiled
+    stages = yield from _in_workers("dxbuild_transform", data, plugins, context, urgency)
+    if stages:
+        data = stages[-1].data
+    if step.format == "dxil" and data.startswith(MAGIC):
+        data = yield from _finish_container(stages, plugins, context, urgency)
+    elif step.needed("rootsig"):
+        raise DxbuildError(
+            f"{step.label} is no longer a container, so it cannot carry a root signature",
+            remedy="remove its `rootsig`, or have the plugin emit a file beside it instead",
+            file=step.target.source,
+        )
+    yield from _in_workers("dxbuild_inspect", data, plugins, context, urgency)
+    plugins.call("dxbuild_output_ready", data=data)
+    return data
 
 
-def gather(effects: dict[Plugin, public.Effects], error: DxbuildError | None = None) -> Extras:
-    """Sum up what plugins asked for. Raises StepFailed if one of them reported or raised an error."""
-    diagnostics = [
-        replace(found, message=f"plugin '{plugin.name}': {found.message}")
-        for plugin, own in effects.items()
-        for found in own.diagnostics
-    ]
-    inputs = inputs_of([found for own in effects.values() for found in own.found.items()])
-    if error or any(found.severity == "error" for found in diagnostics):
-        raise StepFailed([*diagnostics, *([Diagnostic.of(error)] if error else [])], inputs)
-    files = [(plugin.name, *file) for plugin, own in effects.items() for file in own.files.items()]
-    notes = tuple((plugin.name, own.note) for plugin, own in effects.items() if own.note is not None)
-    return Extras(files, inputs, tuple(diagnostics), notes)
+def _in_workers(
+    hook: str, data: bytes, plugins: StepPlugins, context: Context, urgency: float
+) -> Task[list[_Stage]]:
+    if not plugins.any_has(hook):
+        return []
+    from dxbuild.engine.steps.plugins.jobs import run_in_workers
+
+    changes = yield from run_in_workers(hook, data, plugins, context, urgency)
+    return [_Stage(changed.by, changed.data) for changed in changes]
 
 
-def finish(
-    workspace: Workspace, step: Step, data: bytes, root_signature: bytes | None, validate: Validate | None
-) -> Task[tuple[bytes, Extras]]:
-    """Without `validate`, `data` has not passed the validator, and is not signed."""
-    plugins, config = workspace.plugins_of(step.target), workspace.project.config
-    effects = {plugin: public.Effects(workspace.files.read) for plugin in plugins}
-    seen = {
-        plugin: public.Step(**describe(step), config=config, compiled=data, _effects=own)
-        for plugin, own in effects.items()
-    }
-    try:
-        if step.format == "dxil":
-            data = yield from _edit(step, data, root_signature, seen, validate)
-            data = _sign(data, seen) if validate else data
-        for plugin, view in seen.items():
-            plugin.call("dxbuild_output_ready", data=data, step=view)
-    except DxbuildError as error:
-        gather(effects, error)
-    return data, gather(effects)
-
-
-def _edit(
-    step: Step,
-    data: bytes,
-    root_signature: bytes | None,
-    seen: dict[Plugin, public.Step],
-    validate: Validate | None,
+def _finish_container(
+    stages: list[_Stage], plugins: StepPlugins, context: Context, urgency: float
 ) -> Task[bytes]:
-    editors = [plugin for plugin in seen if "dxbuild_container_built" in plugin.hooks]
-    if not editors and root_signature is None:
-        return data
-    container = Container.parse(data)
-    stages: list[tuple[str, bytes]] = []
-    if root_signature is not None:
+    step, compiled = plugins.step, plugins.compiled
+    may_sign = not skips_validation(step)
+    if step.kind == "prebuilt" and step.target.kind == "library":
+        # It may be meant for links alone, and then need not be valid by itself.
+        may_sign = not (yield from complaint(step, context, urgency, compiled, edited=False))
+    _edit(stages, plugins, context)
+    data = compiled
+    if stages:
+        # A transform may have left the old digest. A preview shader has a marker there, which must stay.
+        data = with_digest(stages[-1].data, compiled[4:20] if is_preview(compiled) else NO_DIGEST)
+        if may_sign and can_be_validated(step, data):
+            yield from _validate(stages, step, context, urgency)
+    return _sign(data, plugins) if may_sign else data
+
+
+def _edit(stages: list[_Stage], plugins: StepPlugins, context: Context) -> None:
+    """Add a stage for the root signature, and for each plugin that changes the container."""
+    step = plugins.step
+    root_signatures = step.needed("rootsig")
+    if not (stages or root_signatures or plugins.any_has("dxbuild_container_built")):
+        return
+    start = stages[-1] if stages else _Stage("the compiler", plugins.compiled)
+    try:
+        container = Container.parse(start.data)
+    except ContainerError as error:
+        raise DxbuildError(f"{start.by} left a damaged container: {error.message}") from None
+
+    def note_change(by: str) -> None:
+        if (edited := container.to_bytes()) != (stages[-1] if stages else start).data:
+            stages.append(_Stage(by, edited))
+
+    for root_signature in root_signatures:
         from dxbuild.container.edit import attach_root_signature
 
-        attach_root_signature(container, root_signature)
-        stages.append((f"the root signature '{step.target.rootsig}'", container.to_bytes()))
-    for plugin in editors:
-        plugin.call("dxbuild_container_built", container=container, step=seen[plugin])
-        if (edited := container.to_bytes()) != (stages[-1][1] if stages else data):
-            stages.append((f"plugin '{plugin.name}'", edited))
-    if validate and stages and (yield from validate(stages[-1][1])):
-        for culprit, edited in stages:
-            if complaint := (yield from validate(edited)):
-                cause = " ".join(complaint.replace("error: ", "").removesuffix("Validation failed.").split())
-                raise DxbuildError(f"{culprit} left a container that the validator rejects: {cause}")
-    return stages[-1][1] if stages else data
+        attach_root_signature(container, context.product(root_signature))
+        note_change(f"the root signature '{step.target.rootsig}'")
+    plugins.call(
+        "dxbuild_container_built",
+        lambda plugin, _: note_change(f"plugin '{plugin.name}'"),
+        container=container,
+    )
 
 
-def _sign(data: bytes, seen: dict[Plugin, public.Step]) -> bytes:
-    for plugin, view in seen.items():
-        signed: bytes | None = plugin.call("dxbuild_sign", data=data, step=view)
+def _validate(stages: list[_Stage], step: Step, context: Context, urgency: float) -> Task[None]:
+    """Validate the last stage. If it fails, blame the first that does."""
+    if not (yield from complaint(step, context, urgency, stages[-1].data)):
+        return
+    for by, data in stages:
+        if cause := (yield from complaint(step, context, urgency, data)):
+            raise DxbuildError(f"{by} left a container that the validator rejects: {cause}")
+
+
+def _sign(data: bytes, plugins: StepPlugins) -> bytes:
+    def checked(by: str, signed: Any) -> bytes | None:
         if signed is None:
-            continue
+            return None
         # Anything more than a new digest would have escaped the validator.
         if not isinstance(signed, bytes | bytearray) or signed[:4] != data[:4] or signed[20:] != data[20:]:
             raise DxbuildError(
-                f"plugin '{plugin.name}' changed more than the digest when it signed",
+                f"{by} changed more than the digest when it signed",
                 remedy="return the same bytes with 4 to 19 replaced; change parts in dxbuild_container_built",
             )
         return bytes(signed)
-    return data
+
+    def heard(plugin: Plugin, signed: Any) -> bytes | None:
+        return checked(f"plugin '{plugin.name}'", signed)
+
+    # An old-style wrapper can put in a result that no one has heard.
+    return checked("a plugin's wrapper", plugins.call("dxbuild_sign", heard, data=data)) or data

@@ -14,6 +14,7 @@ from dxbuild.engine.workspace import Workspace
 from dxbuild.files.code import FINISHING, code_digest
 from dxbuild.futures import Task
 from dxbuild.graph.plan import Step
+from dxbuild.hooks.specs import IN_WORKERS
 from dxbuild.toolchain.choose import Toolchain
 
 
@@ -51,12 +52,18 @@ class Signatures:
         if step.kind == "collect":
             return own
         plugins = workspace.plugins_of(target)
-        only_signed = len(plugins) == 1 and not target.rootsig
+        only_signed = len(plugins) == 1 and not target.rootsig  # the signer is always among them
         is_needed = target.name in workspace.plan.used
-        use = target.name, target.kind, target.variable, target.debug_folder, target.intermediate, is_needed
+        use: list[object] = [target.name, target.group, target.kind, target.variable, target.labels]
+        use += [target.debug_folder, target.intermediate, is_needed]
+        packages: tuple[str, ...] = FINISHING
+        if any(plugin.hooks.intersection(IN_WORKERS) for plugin in plugins):
+            packages += ("hooks",)
+            if step.kind != "compile":
+                use += [target.entry, target.defines, target.include, target.flags]  # those hooks see them
         return replace(
             own,
-            finishing_code="" if only_signed else code_digest(FINISHING, workspace.files),
+            finishing_code="" if only_signed else code_digest(packages, workspace.files),
             plugins=tuple((plugin.name, plugin.fingerprint) for plugin in plugins),
             use=(*map(repr, use), *target.axes, *target.named_axes),
         )

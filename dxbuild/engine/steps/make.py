@@ -1,65 +1,99 @@
 """Take one step that is out of date through its stages: produce, finish, publish."""
 
 import posixpath
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from msgspec.structs import replace
 
 from dxbuild.cache.results import Result
 from dxbuild.engine.state.publish import NewFile
-from dxbuild.engine.state.records import Record
-from dxbuild.engine.steps.commands import is_validated
+from dxbuild.engine.state.records import Doubt, Record
+from dxbuild.engine.steps.checks.spirv import with_spirv_warnings
 from dxbuild.engine.steps.context import Context
 from dxbuild.engine.steps.finish import finish
 from dxbuild.engine.steps.kinds import KINDS
 from dxbuild.engine.steps.outcome import Extras, Made, StepFailed
-from dxbuild.engine.steps.validate import complaint
+from dxbuild.engine.steps.plugins.calls import StepPlugins, failure_with, gather
 from dxbuild.errors import DxbuildError
 from dxbuild.files.inputs import digest_of
 from dxbuild.futures import Task
 from dxbuild.graph.plan import Step
 
 
-def produce(step: Step, context: Context, urgency: float) -> Task[Made]:
-    made = yield from KINDS[step.kind].produce(step, context, urgency)
-    if made.ran and made.result:
-        context.ran[step.name] = made.result.seconds
-    return made
-
-
 def make(step: Step, context: Context, urgency: float) -> Task[None]:
     """Bring the step's files and its record up to date. Raises StepFailed or DxbuildError."""
-    made = yield from produce(step, context, urgency)
-    result = made.result
-    if result is None:
-        context.publisher.publish(
-            _record(step, context, made, made.extras), _emitted(step, context, made.extras)
-        )
+    if step.kind == "collect":
+        made = yield from KINDS[step.kind].produce(step, context, urgency)
+        files = _emitted(step, context, made.extras)
+        context.publisher.publish(_record(step, context, made, made.extras), files)
         return
-    # The same object would only make the same files again, as after an edit to a comment.
-    if not result.pdb and (record := context.judge.record_with_product(step, digest_of(result.data))):
+    plugins = StepPlugins(step, context.workspace)
+    with _failing_with(plugins):
+        made = yield from _produce(plugins, context, urgency)
+    result = made.result
+    assert result
+    if record := _record_that_holds(plugins, context, result):
         context.records.put(_with_origin(record, context, made))
         return
     try:
-        yield from _finish_and_publish(step, context, urgency, made, result)
+        with _failing_with(plugins):
+            data = yield from finish(plugins, context, urgency)
+        made = made._replace(doubt=made.doubt or plugins.doubt)
+        _publish(step, context, made, result, data, gather(plugins.effects))
     except (StepFailed, DxbuildError) as error:
         failure = StepFailed.of(error)
         raise StepFailed([*result.diagnostics, *failure.diagnostics], made.inputs + failure.inputs) from None
 
 
-def _finish_and_publish(
-    step: Step, context: Context, urgency: float, made: Made, result: Result
-) -> Task[None]:
-    workspace, publisher, target = context.workspace, context.publisher, step.target
-    validate = partial(complaint, step, context, urgency)
-    valid = is_validated(step)
-    if step.kind == "prebuilt":
-        valid = not (yield from validate(result.data, edited=False))
-    root_signature = next(map(context.product, step.needed("rootsig")), None)
-    data, extras = yield from finish(
-        workspace, step, result.data, root_signature, validate if valid else None
-    )
+def offer(step: Step, context: Context, urgency: float) -> Task[None]:
+    """Look up all the cached work of a step that is up to date, which offers it to the shared cache."""
+    plugins = StepPlugins(step, context.workspace)
+    with _failing_with(plugins):
+        yield from _produce(plugins, context, urgency)
+        # The hooks in between may leave notes, so the way to the last one is taken as in a build.
+        if plugins.any_has("dxbuild_transform") or plugins.any_has("dxbuild_inspect"):
+            yield from finish(plugins, context, urgency)
 
+
+produce = offer
+
+
+def _produce(plugins: StepPlugins, context: Context, urgency: float) -> Task[Made]:
+    step, made = plugins.step, None
+    if step.kind == "compile" and context.workspace.has_compiler(step.target):
+        from dxbuild.engine.steps.plugins.compiler import compile_by_plugin
+
+        made = yield from compile_by_plugin(plugins, context, urgency)
+    if made is None:
+        made = yield from KINDS[step.kind].produce(step, context, urgency)
+        if step.format == "spirv" and step.kind != "prebuilt":
+            made = yield from with_spirv_warnings(made, step, context, urgency)
+    assert made.result
+    plugins.compiled = made.result.data
+    if made.ran:
+        context.ran[step.name] = made.result.seconds
+    return made
+
+
+@contextmanager
+def _failing_with(plugins: StepPlugins) -> Iterator[None]:
+    try:
+        yield
+    except (StepFailed, DxbuildError) as error:
+        raise failure_with(plugins.effects, StepFailed.of(error)) from None
+
+
+def _record_that_holds(plugins: StepPlugins, context: Context, result: Result) -> Record | None:
+    """The same object would only make the same files again, as after an edit to a comment."""
+    if result.pdb or plugins.doubt:
+        return None
+    record = context.judge.record_with_product(plugins.step, digest_of(result.data))
+    return record if record and record.doubt != Doubt.SAVED else None
+
+
+def _publish(step: Step, context: Context, made: Made, result: Result, data: bytes, extras: Extras) -> None:
+    workspace, publisher, target = context.workspace, context.publisher, step.target
     folder = f"{workspace.state}/intermediate/" if target.intermediate else workspace.project.folder
     files = [(folder + step.name, data)]
     if target.name in workspace.plan.used and step.format == "dxil":

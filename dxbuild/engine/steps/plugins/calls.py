@@ -1,0 +1,94 @@
+"""The plugins of one step: call their hooks in the main process, and keep what each asks for."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from dxbuild.diagnostics import Diagnostic
+from dxbuild.engine.state.records import Doubt
+from dxbuild.engine.steps.outcome import Extras, StepFailed
+from dxbuild.engine.workspace import Workspace
+from dxbuild.files.inputs import File, inputs_of
+from dxbuild.graph.plan import Step
+from dxbuild.hooks import public
+from dxbuild.hooks.chain import Heard
+from dxbuild.hooks.effects import Effects
+from dxbuild.hooks.plugin import Plugin
+
+
+def describe(step: Step) -> dict[str, Any]:
+    """Return what plugins see of a step."""
+    target = step.target
+    return {
+        "target": target.name,
+        "table": target.group or target.name,
+        "kind": target.kind,
+        "variant": dict(step.variant),
+        "format": step.format,
+        "profile": target.profile,
+        "entry": target.entry,
+        "source": target.source,
+        "path": step.name,
+        "variable": step.variable,
+    }
+
+
+class StepPlugins:
+    """What the plugins of one step have asked for so far. It lives while the step is being made."""
+
+    def __init__(self, step: Step, workspace: Workspace) -> None:
+        self.step = step
+        self.compiled = b""  # the compiler's bytes, once there are any
+        self.doubt: Doubt | None = None
+        self.effects = {plugin: Effects(workspace.files.read) for plugin in workspace.plugins_of(step.target)}
+        self._workspace = workspace
+
+    def any_has(self, hook: str) -> bool:
+        return bool(self._workspace.chain(hook, self.step).plugins)
+
+    def view(self, plugin: Plugin) -> public.Step:
+        config = self._workspace.project.config
+        effects = self.effects[plugin]
+        return public.Step(**describe(self.step), config=config, compiled=self.compiled, _effects=effects)
+
+    def call(self, hook: str, heard: Heard = lambda plugin, result: result, **arguments: Any) -> Any:
+        """Call a hook of the main process. `heard` is as for `Chain.call`."""
+        chain = self._workspace.chain(hook, self.step)
+        if not chain.plugins:
+            return None
+        try:
+            return chain.call(lambda plugin: {"step": self.view(plugin), **arguments}, heard)
+        finally:
+            for plugin in chain.plugins:
+                self.effects[plugin].used |= plugin.read_by_itself(self.step.target.name)
+
+
+def gather(effects: dict[Plugin, Effects]) -> Extras:
+    """Sum up what plugins asked for. Raises StepFailed if one of them has reported an error."""
+    files, diagnostics, notes = [], [], []
+    found: dict[str, File | None] = {}
+    for plugin, own in effects.items():
+        found |= own.found | own.used
+        files += [(plugin.name, name, content) for name, content in own.files.items()]
+        diagnostics += [named(plugin, each) for each in own.diagnostics]
+        if own.note is not None:
+            notes.append((plugin.name, own.note))
+    inputs = inputs_of(found.items())
+    if any(each.severity == "error" for each in diagnostics):
+        raise StepFailed(diagnostics, inputs)
+    return Extras(files, inputs, tuple(diagnostics), tuple(notes))
+
+
+def failure_with(effects: dict[Plugin, Effects], failure: StepFailed) -> StepFailed:
+    """Return `failure` with what plugins had said and read before it."""
+    try:
+        before: Extras | StepFailed = gather(effects)
+    except StepFailed as reported:
+        before = reported
+    failure.diagnostics = [*before.diagnostics, *failure.diagnostics]
+    failure.inputs += before.inputs
+    return failure
+
+
+def named(plugin: Plugin, found: Diagnostic) -> Diagnostic:
+    return replace(found, message=f"plugin '{plugin.name}': {found.message}")

@@ -1,0 +1,62 @@
+"""What a plugin asks for while a hook runs: files, messages and a note."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from os import PathLike, fspath
+
+from dxbuild.diagnostics import Diagnostic
+from dxbuild.errors import DxbuildError
+from dxbuild.files import names
+from dxbuild.files.inputs import File, Read
+
+Path = str | PathLike[str]
+
+
+@dataclass(slots=True)
+class Effects:
+    """What one plugin has asked for. The engine applies it only if the whole step succeeds."""
+
+    reader: Read
+    files: dict[str, bytes] = field(default_factory=dict)
+    unnamed_files: dict[str, bytes] = field(default_factory=dict)  # by a template that is yet to be filled
+    found: dict[str, File | None] = field(default_factory=dict)  # through `read`, with their bytes
+    used: dict[str, File | None] = field(default_factory=dict)  # its other inputs
+    globs: dict[str, list[str]] = field(default_factory=dict)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    note: str | None = None
+
+    def add_file(self, path: Path, content: bytes | str) -> str:
+        name = names.tidy(fspath(path))
+        if fault := names.fault_in(name):
+            raise DxbuildError(f"cannot emit '{name}': {fault}", remedy="use a name such as 'include/blur.h'")
+        _add_once(self.files, name, content)
+        return name
+
+    def add_unnamed_file(self, template: str, content: bytes | str) -> None:
+        _add_once(self.unnamed_files, template, content)
+
+    def report(
+        self, severity: str, message: str, file: Path | None, line: int | None, remedy: str | None
+    ) -> None:
+        """Diagnostics are stored with the build's state, so a plugin's values must have the right types."""
+        name, number = fspath(file) if file else None, None if line is None else int(line)
+        self.diagnostics.append(
+            Diagnostic(severity, str(message), name, number, remedy=remedy and str(remedy))
+        )
+
+
+class ProgramFailed(DxbuildError):
+    """A program that a plugin ran has failed. Unless the plugin catches this, its messages are reported."""
+
+    def __init__(self, message: str, diagnostics: Sequence[Diagnostic], effects: Effects) -> None:
+        super().__init__(message)
+        self._diagnostics, self._effects = diagnostics, effects
+
+    def report(self) -> None:
+        self._effects.diagnostics += self._diagnostics
+
+
+def _add_once(files: dict[str, bytes], name: str, content: bytes | str) -> None:
+    data = content.encode() if isinstance(content, str) else bytes(memoryview(content))
+    if files.setdefault(name, data) != data:
+        raise DxbuildError(f"'{name}' is written twice, with other content", remedy="give each its own name")
