@@ -37,14 +37,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     # Standard output is for what was asked for alone, whatever a plugin prints.
-    with redirect_stdout(sys.stderr):
-        with located(args) as (options, files, manifest):
-            workspace = load(options, files, manifest)
-            step, printer = show.one_step(workspace, args.selector), Printer(root=files.root)
-            view = {"preprocessed": _preprocessed, "asm": _assembly, "includes": _includes}.get(
-                args.view, _command
-            )
-            text = view(workspace, step, options, printer)
+    with redirect_stdout(sys.stderr), located(args) as (options, files, manifest):
+        workspace = load(options, files, manifest)
+        step = show.one_step(workspace, args.selector)
+        views = {"preprocessed": _preprocessed, "asm": _assembly, "includes": _includes}
+        text = views.get(args.view, _command)(workspace, step, options, Printer(root=files.root))
     if text is None:
         return 1
     sys.stdout.buffer.write(text)
