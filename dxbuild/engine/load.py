@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -123,16 +124,23 @@ class _Portable:
     def __init__(self, files: TrackedFiles, generated: str | None) -> None:
         self._files = files
         self._generated = (generated,) if generated else ()
-        self._includes: dict[tuple[str, ...], tuple[str, ...]] = {}
+        # Thousands of targets share a few of each.
+        self._include = cache(self._portable_include)
+        self._source = cache(self._portable_source)
 
     def target(self, target: Target) -> Target:
-        if target.include not in self._includes:
-            self._includes[target.include] = (*map(self._name, target.include), *self._generated)
-        source = target.source and self._name(target.source)
-        if source and source.startswith("/") and not source.startswith("//"):
-            source = names.relative(source, self._files.root)  # DXC would take it for an option
         forms = target.specialised and {key: self.target(form) for key, form in target.specialised.items()}
-        return replace(target, include=self._includes[target.include], source=source, specialised=forms)
+        source = target.source and self._source(target.source)
+        return replace(target, include=self._include(target.include), source=source, specialised=forms)
+
+    def _portable_include(self, folders: tuple[str, ...]) -> tuple[str, ...]:
+        return (*map(self._name, folders), *self._generated)
+
+    def _portable_source(self, source: str) -> str:
+        name = self._name(source)
+        if name.startswith("/") and not name.startswith("//"):
+            return names.relative(name, self._files.root)  # DXC would take it for an option
+        return name
 
     def _name(self, name: str) -> str:
         if not os.path.isabs(name):

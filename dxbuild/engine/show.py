@@ -115,11 +115,12 @@ def build_aside(workspace: Workspace, step: Step, options: Options) -> tuple[byt
             plugin.hooks -= _HOOKS_OF_A_WHOLE_BUILD
         twin = aside.plan.find(step.target.name, step.variant, step.format)
         path = os.path.join(aside.out, aside.project.folder, twin.name)
-        with Session(replace(options, targets=(path,))) as session:
-            report = session.build(aside)
-        if session.interrupted:
+        with Session(options) as session:
+            result = session.build(aside, [path])
+        if result.interrupted:
             raise KeyboardInterrupt
-        return Path(native(os.path.normpath(path))).read_bytes() if report.ok else None, report
+        data = Path(native(os.path.normpath(path))).read_bytes() if result.report.ok else None
+        return data, result.report
 
 
 def assembly(workspace: Workspace, data: bytes, options: Options) -> bytes:

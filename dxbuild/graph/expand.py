@@ -1,7 +1,8 @@
 """Expand one target into steps: one for each variant and format. This is the hot loop of planning."""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache, partial
+from itertools import compress, repeat
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -30,6 +31,7 @@ class Expander:
     def __init__(self, used: set[str], keep: Keep | None) -> None:
         self._keep = keep
         self._used = used
+        self._library_need = cache(partial(Need, "library"))  # many links share each
         # Of the targets that others need: the DXIL steps by their axes and values, and what links inherit.
         self._steps: dict[tuple[str, tuple[str, ...]], dict[tuple[Text, ...], Step]] = {}
         self._axes: dict[str, Axes] = {}
@@ -77,12 +79,12 @@ class Expander:
     def _expand(self, target: Target, shape: Shape, forms: dict[tuple[Text, ...], _Form]) -> list[Step]:
         keep, named_axes = self._keep, target.named_axes
         has_needs = bool(shape.inputs or target.rootsig)
-        rules = tuple(tuple(rule.items()) for rule in target.rules if rule.keys() <= shape.axes.keys())
-        libraries: tuple[Step, ...] | None = ()
+        rules = tuple(tuple(rule.items()) for rule in target.rules)
+        variants, suffixes = _variants(tuple(shape.axes.items()), rules)
         steps = []
-        for variant, suffix in _variants(tuple(shape.axes.items()), rules):
-            if shape.inputs:
-                libraries = self._libraries(shape, variant)
+        for variant, suffix, libraries in zip(
+            variants, suffixes, self._libraries(shape, variants), strict=True
+        ):
             if libraries is None or (keep and not keep(target, variant)):
                 continue
             form, templates = forms[_values(variant, named_axes) if named_axes else ()]
@@ -91,18 +93,20 @@ class Expander:
                 steps.append(Step(template.fill(variant, suffix), form, variant, format, needs, libraries))
         return steps
 
-    def _libraries(self, shape: Shape, variant: _Variant) -> tuple[Step, ...] | None:
-        """A link has no variant that one of its libraries has left out."""
-        found = []
-        for library in shape.inputs:
-            if (step := self._steps[library].get(_values(variant, library[1]))) is None:
-                return None
-            found.append(step)
-        return tuple(found)
+    def _libraries(self, shape: Shape, variants: list[_Variant]) -> Iterable[tuple[Step, ...] | None]:
+        """Return the libraries of each variant; None where one of them has left that variant out."""
+        if not shape.inputs:
+            return repeat((), len(variants))
+        columns = []
+        for name, axes in shape.inputs:
+            steps = self._steps[name, axes]
+            values = [[variant.get(axis) for variant in variants] for axis in axes]
+            columns.append(map(steps.get, zip(*values, strict=True) if axes else repeat((), len(variants))))
+        return [None if None in row else row for row in zip(*columns, strict=True)]
 
     def _needs(self, target: Target, variant: _Variant, libraries: tuple[Step, ...]) -> tuple[Need, ...]:
         """Return what a DXIL step waits for."""
-        needs = [] if target.method == "source" else [Need("library", step) for step in libraries]
+        needs = () if target.method == "source" else tuple(map(self._library_need, libraries))
         if target.rootsig:
             axes = tuple(self._axes[target.rootsig])
             if (step := self._steps[target.rootsig, axes].get(_values(variant, axes))) is None:
@@ -110,35 +114,44 @@ class Expander:
                     f"the root signature '{target.rootsig}' has no variant for some of '{target.name}'",
                     f"give '{target.name}' the same values for {', '.join(sorted(axes))}",
                 )
-            needs.append(Need("rootsig", step))
-        return tuple(needs)
+            needs += (Need("rootsig", step),)
+        return needs
 
 
 def _values(variant: _Variant, axes: Iterable[str]) -> tuple[Text, ...]:
     return tuple(map(variant.get, axes))
 
 
-@lru_cache(maxsize=16)  # targets often have the same axes, and then share these rows
-def _variants(axes: _Pairs, rules: tuple[_Pairs, ...]) -> list[tuple[_Variant, str]]:
-    """Return each combination of values that no rule excludes, with what {variant} gives for it.
-
-    Rows grow by one axis at a time, and a rule is applied as soon as they have all of its axes.
-    """
-    rows: list[tuple[_Variant, str]] = [({}, "")]
-    seen: set[str] = set()
-    for axis, values in axes:
-        endings = [({}, "") if value is None else ({axis: value}, piece_of(axis, value)) for value in values]
-        rows = [(variant | more, suffix + piece) for variant, suffix in rows for more, piece in endings]
-        seen.add(axis)
-        for rule in map(dict, rules):
-            if axis in rule and rule.keys() <= seen:
-                rows = _without(rows, rule)
-    return [(variant, shortened(suffix)) for variant, suffix in rows]
+@lru_cache(maxsize=16)  # targets often have the same axes, and then share their variants
+def _variants(axes: _Pairs, rules: tuple[_Pairs, ...]) -> tuple[list[_Variant], list[str]]:
+    """Return each combination of values that no rule excludes, and what {variant} gives for each."""
+    variants, suffixes = _combine(axes, [dict(rule) for rule in rules])
+    return variants, shortened(suffixes)
 
 
-def _without(rows: list[tuple[_Variant, str]], rule: Rule) -> list[tuple[_Variant, str]]:
-    covered = rows
+def _combine(axes: _Pairs, rules: list[Rule]) -> tuple[list[_Variant], list[str]]:
+    """Join the combinations of each half of the axes, so that a variant costs one merge, however many."""
+    names = {axis for axis, _ in axes}
+    rules = [rule for rule in rules if rule.keys() <= names]
+    if not axes:
+        return [{}], [""]
+    if len(axes) == 1:
+        [(axis, values)] = axes
+        variants = [{} if value is None else {axis: value} for value in values]
+        suffixes = ["" if value is None else piece_of(axis, value) for value in values]
+    else:
+        left, left_suffixes = _combine(axes[: len(axes) // 2], rules)
+        right, right_suffixes = _combine(axes[len(axes) // 2 :], rules)
+        variants = [first | second for first in left for second in right]
+        suffixes = [first + second for first in left_suffixes for second in right_suffixes]
+    if excluded := {index for rule in rules for index in _covered(variants, rule)}:
+        kept = [index not in excluded for index in range(len(variants))]
+        return list(compress(variants, kept)), list(compress(suffixes, kept))
+    return variants, suffixes
+
+
+def _covered(variants: list[_Variant], rule: Rule) -> Iterable[int]:
+    indices: Iterable[int] = range(len(variants))
     for axis, values in rule.items():
-        covered = [row for row in covered if row[0].get(axis) in values]
-    gone = set(map(id, covered))
-    return [row for row in rows if id(row) not in gone]
+        indices = [index for index in indices if variants[index].get(axis) in values]
+    return indices

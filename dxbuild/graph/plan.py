@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from dxbuild.graph.axes import all_axes, find_shapes
@@ -37,10 +38,8 @@ class Plan:
         self.steps = {step.name: step for step in ordered}
         self.by_folded_name = {step.name.casefold(): step for step in ordered}
         check_outputs(ordered, self.by_folded_name)
-        links = [step for step in ordered if step.sources] if self.used else []
         # Libraries that only links from source take are built only when asked for by name.
-        self.on_request = {library.target.name for link in links for library in link.sources}
-        self.on_request -= {need.step.target.name for link in links for need in link.needs}
+        self.on_request = _taken_only_as_source(ordered) if self.used else set()
         self._selection = Selection(project, self.by_target, self.by_folded_name)
 
     def select(self, selectors: Sequence[str]) -> list[Step]:
@@ -87,3 +86,9 @@ class Plan:
         from dxbuild.graph.steps import StepGraph
 
         return StepGraph((step.name, need.step.name) for step in self.steps.values() for need in step.needs)
+
+
+def _taken_only_as_source(steps: Sequence[Step]) -> set[str]:
+    sources = set(chain.from_iterable(step.sources for step in steps))
+    needs = set(chain.from_iterable(step.needs for step in steps if step.sources))
+    return {step.target.name for step in sources} - {need.step.target.name for need in needs}

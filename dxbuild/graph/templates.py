@@ -9,6 +9,9 @@ from functools import cache
 from dxbuild.project.model import Target
 
 _FIELD = re.compile(r"\{\{|\}\}|\{([^{}]*)\}")
+_FIXED_FIELDS = ("name", "stem", "entry", "profile", "format", "ext")
+_ENDINGS = {"dxil": ".dxil", "spirv": ".spv"}
+_SUFFIX: tuple[str, Mapping[str, str]] = ("", {})  # {variant}, among the fields of axes
 _LONGEST_VARIANT = 120
 
 
@@ -16,40 +19,40 @@ class Template:
     """The template of the manifest's `key`, with all but the variant's fields filled in."""
 
     def __init__(self, key: str, text: str, target: Target, format: str) -> None:
-        self._labels = target.labels
-        self._axes: list[str] = []  # one for each field that is left; "" is {variant}
-        fixed = _fixed_fields(target, format)
-
-        def fill(found: re.Match[str]) -> str:
-            field = found[1]
-            if field is None:
-                return found[0][0]
-            if field in target.axes or field == "variant":
-                self._axes.append(field if field in target.axes else "")
-                return "%s"
-            if field not in fixed:
-                known = [*fixed, "variant", *target.axes]
+        pattern, fields = _parse(text)
+        self._axes: list[tuple[str, Mapping[str, str]]] = []  # the fields that are left, with their labels
+        texts = []
+        for field in fields:
+            if field in target.axes:
+                self._axes.append((field, target.labels.get(field, {})))
+            elif field == "variant":
+                self._axes.append(_SUFFIX)
+            elif field in _FIXED_FIELDS:
+                texts.append(_fixed_field(field, target, format).replace("%", "%%"))
+                continue
+            else:
+                known = [*_FIXED_FIELDS, "variant", *target.axes]
                 raise target.place.at(key).unknown("field", field, known, f" in `{key}`")
-            return fixed[field].replace("%", "%%")
-
-        self._pattern = _FIELD.sub(fill, text.replace("%", "%%"))
-        self._has_only_suffix = self._axes == [""]
+            texts.append("%s")
+        self._pattern = pattern % tuple(texts)
+        self._has_only_suffix = self._axes == [_SUFFIX]
 
     def fill(self, variant: Mapping[str, str], suffix: str) -> str:
         """`suffix` is `suffix_of(variant)`, which a caller with many variants has at hand."""
         if self._has_only_suffix:
             return self._pattern % suffix
-        return self._pattern % tuple([self._label(axis, variant) if axis else suffix for axis in self._axes])
-
-    def _label(self, axis: str, variant: Mapping[str, str]) -> str:
-        value = variant.get(axis, "")
-        if axis in self._labels and value in self._labels[axis]:
-            return self._labels[axis][value]
-        return _escaped(value)
+        texts = []
+        for axis, labels in self._axes:
+            value = variant.get(axis, "")
+            if not axis:
+                texts.append(suffix)
+            else:
+                texts.append(labels[value] if value in labels else _escaped(value))
+        return self._pattern % tuple(texts)
 
 
 def suffix_of(variant: Mapping[str, str]) -> str:
-    return shortened("".join(piece_of(axis, value) for axis, value in variant.items()))
+    return shortened(["".join(piece_of(axis, value) for axis, value in variant.items())])[0]
 
 
 def piece_of(axis: str, value: str) -> str:
@@ -57,23 +60,34 @@ def piece_of(axis: str, value: str) -> str:
     return f".{_escaped(axis)}-{_escaped(value)}"
 
 
-def shortened(suffix: str) -> str:
-    if len(suffix) > _LONGEST_VARIANT:
-        return "." + hashlib.sha256(suffix.encode()).hexdigest()[:16]
-    return suffix
+def shortened(suffixes: list[str]) -> list[str]:
+    return [
+        suffix if len(suffix) <= _LONGEST_VARIANT else "." + hashlib.sha256(suffix.encode()).hexdigest()[:16]
+        for suffix in suffixes
+    ]
 
 
-def _fixed_fields(target: Target, format: str) -> dict[str, str]:
-    stem = posixpath.splitext(posixpath.basename(target.source))[0] if target.source else target.name
-    ending = ".spv" if format == "spirv" else ".dxil"
-    return {
-        "name": target.name,
-        "stem": stem,
-        "entry": target.entry,
-        "profile": target.profile,
-        "format": format,
-        "ext": ".rootsig" if target.kind == "rootsig" else ending,
-    }
+def _fixed_field(field: str, target: Target, format: str) -> str:
+    if field == "stem":
+        return posixpath.splitext(posixpath.basename(target.source))[0] if target.source else target.name
+    if field == "ext":
+        return ".rootsig" if target.kind == "rootsig" else _ENDINGS[format]
+    return {"name": target.name, "entry": target.entry, "profile": target.profile, "format": format}[field]
+
+
+@cache
+def _parse(text: str) -> tuple[str, tuple[str, ...]]:
+    """Return a template as a pattern for the % operator, and its fields."""
+    fields = []
+
+    def replace(found: re.Match[str]) -> str:
+        if found[1] is None:
+            return found[0][0]
+        fields.append(found[1])
+        return "%s"
+
+    # One % operation fills in the fixed fields and a second the variant's, so a literal % is doubled twice.
+    return _FIELD.sub(replace, text.replace("%", "%%%%")), tuple(fields)
 
 
 @cache

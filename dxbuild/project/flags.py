@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 from dxbuild.project.locations import Location
 
@@ -14,6 +15,7 @@ _TWO_VALUES = """opt-select fvk-b-shift fvk-s-shift fvk-t-shift fvk-u-shift fvk-
 fvk-bind-resource-heap fvk-bind-sampler-heap fvk-bind-counter-heap"""
 _VALUE_COUNTS = dict.fromkeys(_ONE_VALUE.split(), 1) | dict.fromkeys(_TWO_VALUES.split(), 2)
 _VALUE_COUNTS |= {"fvk-bind-register": 4, "vkbr": 4}
+_ONE_WORD = re.compile(r"[\w/=.-]+")
 _PATH_OPTIONS = ("-I", "-import-binding-table", "-setprivate", "-setrootsignature")
 
 _REFUSED = {
@@ -55,9 +57,8 @@ def check_flags(written: list[str], place: Location) -> tuple[str, ...]:
                 "start it with a dash; put the flags of a response file in the manifest itself",
             )
         name = word[2:] if word.startswith("--") else word[1:]
-        for pattern, remedy in _REFUSED.items():
-            if re.fullmatch(pattern, name):
-                raise place.at(word).error(f"the flag '{word}' cannot be used with dxbuild", remedy)
+        if remedy := _remedy_for(name):
+            raise place.at(word).error(f"the flag '{word}' cannot be used with dxbuild", remedy)
         count = _VALUE_COUNTS.get(name, 0)
         values = words[len(checked) + 1 : len(checked) + 1 + count]
         if len(values) < count:
@@ -93,8 +94,16 @@ def with_one_debug_level(flags: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(flag for flag in flags if flag != loser)
 
 
+@cache
+def _remedy_for(name: str) -> str | None:
+    """Return what to do in place of an option that is refused; None for any other."""
+    return next((remedy for pattern, remedy in _REFUSED.items() if re.fullmatch(pattern, name)), None)
+
+
 def _split(flag: str, place: Location) -> list[str]:
     """Split "-HV 2021", as people type it. A define or a folder may hold spaces."""
+    if _ONE_WORD.fullmatch(flag):
+        return [flag]
     if found := re.fullmatch(r"\s*([-/][DI])\s+([^-/\s].*|/.*)", flag):
         if not re.search(r"\s-[A-Za-z]", found[2]):
             return [found[1], found[2].strip('"') if found[1][1] == "I" else found[2]]

@@ -47,7 +47,7 @@ def show(project, monkeypatch, capfd):
 @pytest.mark.linux
 @pytest.mark.parametrize("config", ["release", "debug"])
 def test_the_command_gives_the_bytes_of_a_build(show, project, tmp_path, config):
-    library = project.json("toolchain")["library"]
+    library = project.json("toolchain")["chosen"]["library"]
     driver = tmp_path / "dxc"
     source = ROOT / "benchmarks/driver.c"
     subprocess.run([need("cc"), f'-DLIBRARY="{library}"', source, "-o", driver, "-ldl"], check=True)
