@@ -171,11 +171,3 @@ def _all_axes(manifest: schema.Manifest) -> dict[str, list[Text]]:
     for axis, values in written:
         known.setdefault(axis, {}).update(dict.fromkeys(map(text_of, values)))
     return {axis: list(values) for axis, values in known.items()}
-
-
-def outline(root: str, tables: dict[str, Any], place: Location, config: str, out: str | None) -> Project:
-    return Resolver(Documents(tables, place), cast(Tree, None), config).outline(root, out)
-
-
-def with_targets(project: Project, tables: dict[str, Any], tree: Tree) -> Project:
-    return Resolver(Documents(tables, project.place), tree, project.config).with_targets(project)

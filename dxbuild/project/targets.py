@@ -12,8 +12,7 @@ from dxbuild.project.defaults import LIBRARY_FLAGS
 from dxbuild.project.flags import with_one_debug_level
 from dxbuild.project.locations import Location
 from dxbuild.project.model import Kind, Rule, Target, check_count, excludes
-from dxbuild.project.paths import Tree as Tree
-from dxbuild.project.paths import find_sources
+from dxbuild.project.paths import Tree, find_sources
 from dxbuild.project.profiles import choose_profile
 from dxbuild.project.settings import Layer
 from dxbuild.project.variants import ENTRY, Axis, entry_layer
