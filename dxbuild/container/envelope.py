@@ -69,6 +69,11 @@ def with_digest(data: bytes, digest: bytes) -> bytes:
     return MAGIC + digest + data[len(MAGIC) + len(NO_DIGEST) :]
 
 
+def with_size(data: bytes, size: int) -> bytes:
+    """Return `data` with a header that claims `size` bytes."""
+    return HEADER.pack(*Header(*HEADER.unpack_from(data))._replace(size=size)) + data[HEADER.size :]
+
+
 def damaged(message: str) -> ContainerError:
     return ContainerError(message, remedy="the file is truncated or corrupt: build or copy it again")
 

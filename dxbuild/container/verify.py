@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from dxbuild.container.digest import DigestState, digest_state
 from dxbuild.container.edit import bitcode_hash, root_signature_problems
 from dxbuild.container.envelope import Container
-from dxbuild.container.parts import program
+from dxbuild.container.parts import pipeline, program
 from dxbuild.container.reflection import reflect
 from dxbuild.container.typed import decode_known
 
@@ -57,6 +57,8 @@ def _structure_problems(container: Container, parts: dict[str, Any]) -> list[str
     problems = [f"there are {count} parts named {name!a}" for name, count in counts.items() if count > 1]
     if any(container.gaps[:-1]):
         problems.append("there are bytes between the parts")
+    if "PSV0" in parts and (problem := pipeline.table_problem(parts["PSV0"])):
+        problems.append(f"part PSV0 is cut short: {problem}")
     if "DXIL" in parts:
         needed = ("RDAT",) if parts["DXIL"].shader_kind == "Library" else ("ISG1", "OSG1", "PSV0")
         problems += [f"part {name} is missing or blank" for name in ("SFI0", *needed) if name not in parts]

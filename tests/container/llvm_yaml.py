@@ -25,12 +25,11 @@ def leaves(value, path=""):
 def disagreements(data, their_text):
     """Return each field on which our dump and obj2yaml's differ."""
     ours, theirs = (leaves(read_documents(text)[0]) for text in (dump(data), their_text))
-    del theirs["/Header/FileSize"], theirs["/Header/PartOffsets"]
     return {
         path: (ours.get(path), theirs.get(path))
         for path in ours | theirs
         if ours.get(path) != theirs.get(path)
         # obj2yaml leaves out feature flags if none is set, and makes up a stride if there are no resources.
-        and not (path.startswith("/Parts/0/Flags") and (ours.get(path), theirs.get(path)) == ("false", None))
+        and not ("/Flags/" in path and (ours.get(path), theirs.get(path)) == ("false", None))
         and not (path.endswith("ResourceStride") and ours.get(path.removesuffix("Stride") + "s") == [])
     }

@@ -1,4 +1,7 @@
-"""Write a root signature in HLSL's syntax, which DXC compiles back to the same bytes."""
+"""Write a root signature in HLSL's syntax, which DXC compiles back to the same bytes.
+
+DXC has no syntax for the sampler flags of version 1.2, which are spelt as Clang spells them.
+"""
 
 import re
 
@@ -24,7 +27,7 @@ _DEFAULT_SAMPLER = Sampler(shader_register=0, register_space=0, shader_visibilit
 def root_signature_text(root: RootSignature) -> str:
     """One element on each line. Options that have their defaults are left out."""
     flags = " | ".join(_constant(flag.replace("CBVSRVUAV", "CbvSrvUav")) for flag in root.flags)
-    lines = [f"RootFlags({flags})"] * bool(flags)
+    lines = [f"RootFlags({flags})"] if flags else []
     return ",\n".join([*lines, *map(_parameter, root.parameters), *map(_sampler, root.samplers)])
 
 
@@ -33,13 +36,15 @@ def _constant(name: str) -> str:
 
 
 def _call(name: str, arguments: list[str], space: int = 0, visibility: str = "All") -> str:
-    arguments += [f"space={space}"] * bool(space)
-    arguments += [f"visibility=SHADER_VISIBILITY_{visibility.upper()}"] * (visibility != "All")
+    if space:
+        arguments.append(f"space={space}")
+    if visibility != "All":
+        arguments.append(f"visibility=SHADER_VISIBILITY_{visibility.upper()}")
     return f"{name}({', '.join(arguments)})"
 
 
 def _flags(flags: tuple[str, ...]) -> list[str]:
-    return [f"flags={' | '.join(flags)}"] * bool(flags)
+    return [f"flags={' | '.join(flags)}"] if flags else []
 
 
 def _parameter(parameter: Parameter) -> str:
@@ -56,8 +61,10 @@ def _parameter(parameter: Parameter) -> str:
 def _range(of: Range) -> str:
     count, offset = of.num_descriptors, of.offset_in_descriptors_from_table_start
     arguments = [f"{REGISTER_LETTERS.get(of.register_class, '?')}{of.base_shader_register}"]
-    arguments += [f"numDescriptors={'unbounded' if count == NULL else count}"] * (count != 1)
-    arguments += [f"offset={offset}"] * (offset != NULL)
+    if count != 1:
+        arguments.append(f"numDescriptors={'unbounded' if count == NULL else count}")
+    if offset != NULL:
+        arguments.append(f"offset={offset}")
     return _call(of.register_class, arguments + _flags(of.flags), of.register_space)
 
 
@@ -66,4 +73,5 @@ def _sampler(sampler: Sampler) -> str:
     for field, (option, prefix) in _SAMPLER_OPTIONS.items():
         if (value := getattr(sampler, field)) != getattr(_DEFAULT_SAMPLER, field):
             arguments.append(f"{option}={prefix + _constant(value) if prefix else value}")
+    arguments += _flags(tuple(flag.removeprefix("SAMPLER_FLAG_") for flag in sampler.flags))
     return _call("StaticSampler", arguments, sampler.register_space, sampler.shader_visibility)

@@ -14,7 +14,9 @@ def dependencies(info: Pipeline) -> list[dict[str, Any]]:
     inputs, patch = _labels(info.sig_input_elements), _labels(info.sig_patch_or_prim_elements)
     found = []
     for stream, vectors in enumerate(info.sig_output_vectors):
-        maps = [(inputs, info.input_output_map[stream]), (patch, info.patch_output_map * (stream == 0))]
+        maps = [(inputs, info.input_output_map[stream])]
+        if stream == 0:
+            maps.append((patch, info.patch_output_map))
         outputs = _labels(info.sig_output_elements, stream)
         for row in _rows(outputs, mask_words(vectors), info.output_vector_masks[stream], maps):
             found.append({"signature": "output", "stream": stream, **row})
@@ -59,7 +61,7 @@ def _rows(
                     name, component = labels[source]
                     reaching[name] = reaching.get(name, "") + component
             sources += [f"{name}.{components}" for name, components in reaching.items()]
-        key = semantic, bool(view and view[word] >> bit & 1), tuple(sources)
+        key = semantic, word < len(view) and bool(view[word] >> bit & 1), tuple(sources)
         groups[key] = groups.get(key, "") + letter
     for (semantic, on_view, inputs), letters in groups.items():
         if on_view or inputs:

@@ -168,11 +168,13 @@ class Flags(Codec):
     """
 
     def __init__(self, bits: int, names: str, *, listed: int = 0) -> None:
-        self.bits, self._listed, named = bits, listed, numbered(names)
-        self.names = [
-            named[bit] if bit in named and not 0 < listed <= bit else Foreign(named.get(bit, f"Bit{bit}"))
-            for bit in range(bits)
-        ]
+        self.bits, self._listed = bits, listed
+        named = numbered(names)
+        self.names: list[str] = []
+        for bit in range(bits):
+            is_in_llvm = bit < listed if listed else bit in named
+            name = named.get(bit, f"Bit{bit}")
+            self.names.append(name if is_in_llvm else Foreign(name))
 
     def decode(self, raw: int, pools: Any = None) -> tuple[str, ...]:
         return tuple(str(self.names[bit]) for bit in range(raw.bit_length()) if raw >> bit & 1)

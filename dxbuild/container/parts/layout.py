@@ -8,17 +8,18 @@ import struct
 from collections.abc import Callable, Iterable
 from enum import Enum, auto
 from functools import cache
-from typing import Any, NamedTuple, TypeVar, get_args
+from typing import Any, Generic, NamedTuple, TypeVar, get_args
 
 import msgspec
 
 from dxbuild.container.envelope import damaged
-from dxbuild.container.parts.fields import Codec, Flags, Foreign, Scope, expect
+from dxbuild.container.parts.fields import Bool, Codec, Flags, Foreign, Scope, expect
 from dxbuild.errors import ContainerError, did_you_mean
 
 # Offsets let many records share one string or table, so a small part could unfold into gigabytes.
 _MAX_UNFOLDING = 32
 MAX_STRIDE = 256
+WARNINGS = "warnings"  # in the scope of `take`, a list that receives what was ignored
 
 
 class Record(msgspec.Struct, rename="pascal"):
@@ -56,6 +57,8 @@ class Dumped(Enum):
 
 
 class _Field(NamedTuple):
+    """What a field's annotation says. `start` is in bits."""
+
     name: str
     key: str
     codec: Codec
@@ -63,6 +66,13 @@ class _Field(NamedTuple):
     tests: list[Callable[[Scope], bool]]
     dumped: Dumped | None
     default: Any
+
+    @property
+    def keys(self) -> list[str]:
+        """All that stand for it in a dump."""
+        return (
+            self.codec.names if self.dumped is Dumped.INLINE and isinstance(self.codec, Flags) else [self.key]
+        )
 
     def exists(self, scope: Scope) -> bool:
         return not self.tests or all(test(scope) for test in self.tests)
@@ -124,13 +134,13 @@ def present(record: Record) -> dict[str, Any]:
     return {field.name: values[field.name] for field in fields if field.exists(values)}
 
 
-class Nested(Codec):
+class Nested(Codec, Generic[R]):
     """A record as a field of another, in a dump."""
 
-    def __init__(self, layout: type[Record]) -> None:
+    def __init__(self, layout: type[R]) -> None:
         self._layout = layout
 
-    def show(self, value: Record, scope: Scope) -> dict[str, Any]:
+    def show(self, value: R, scope: Scope) -> dict[str, Any]:
         scope, shown = {**scope, **msgspec.structs.asdict(value)}, {}
         for field in _fields(self._layout):
             held = scope[field.name]
@@ -143,42 +153,58 @@ class Nested(Codec):
                 shown[key] = field.codec.show(held, scope)
         return shown
 
-    def take(self, node: Any, scope: Scope) -> Record:
+    def take(self, node: Any, scope: Scope) -> R:
         left, lines = dict(expect(node, dict, "keys")), getattr(node, "lines", {})
+        first_line = min(lines.values(), default=None)
+        fields = [field for field in _fields(self._layout) if field.dumped is not Dumped.NEVER]
         scope, values, known = dict(scope), {}, []
-        absent: list[str] = []
-        for field in _fields(self._layout):
-            if field.dumped is Dumped.NEVER or not (absent or field.exists(scope)):
+        for position, field in enumerate(fields):
+            if not field.exists(scope):
+                _ignore_flags(field, left, scope)
                 continue
-            if field.dumped is Dumped.INLINE and isinstance(field.codec, Flags):
-                left[field.key] = {name: left.pop(name) for name in field.codec.names if name in left}
-                known += field.codec.names
-            known.append(field.key)
-            if absent:
-                continue  # later fields may depend on the missing one; their keys are only checked for typos
+            known += field.keys
+            if field.dumped is Dumped.INLINE:
+                left[field.key] = {key: left.pop(key) for key in field.keys if key in left}
             if field.key in left:
                 try:
                     values[field.name] = field.codec.take(left.pop(field.key), scope)
                 except ContainerError as error:
                     if error.line is None:
                         error.message = f"{field.key}: {error.message}"
-                        error.line = lines.get(field.key, min(lines.values(), default=None))
+                        error.line = lines.get(field.key, first_line)
                     raise
             elif field.default is msgspec.NODEFAULT:
-                absent.append(field.key)
-            scope[field.name] = values.get(field.name, field.default)
-        for key in left:
-            if key not in known:
-                remedy = (
-                    did_you_mean(key[:80], known) or "remove it: this version and kind have no such field"
+                # It may only be mistyped. Which later fields exist can depend on it, so all of them may.
+                _refuse_unknown(left, known + [key for each in fields[position:] for key in each.keys], lines)
+                raise ContainerError(
+                    f"the key '{field.key}' is missing", remedy="compare with a fresh dump", line=first_line
                 )
-                raise ContainerError(f"unknown key {key[:80]!a}", remedy=remedy, line=lines.get(key))
-        if absent:
-            line = min(lines.values(), default=None)
-            raise ContainerError(
-                f"the key '{absent[0]}' is missing", remedy="compare with a fresh dump", line=line
-            )
+            scope[field.name] = values.get(field.name, field.default)
+        _refuse_unknown(left, known, lines)
         return self._layout(**values)
+
+
+def _ignore_flags(field: _Field, left: dict[str, Any], scope: Scope) -> None:
+    """Like yaml2obj, accept flags that the root signature's version does not store."""
+    if field.dumped is not Dumped.INLINE:
+        return
+    for key in field.keys:
+        if key in left and Bool(1).take(left.pop(key), scope):
+            scope.get(WARNINGS, []).append(f"{key} is ignored: Version {scope['version']} has no such flag")
+
+
+def _refuse_unknown(keys: Iterable[str], known: list[str], lines: dict[str, int]) -> None:
+    for key in keys:
+        if key not in known:
+            remedy = did_you_mean(key[:80], known) or "remove it: this version and kind have no such field"
+            raise ContainerError(f"unknown key {key[:80]!a}", remedy=remedy, line=lines.get(key))
+
+
+class Placed(int):
+    """The pool for one record, whose name already has this offset in its table."""
+
+    def add_string(self, _name: str) -> int:
+        return self
 
 
 class Reader:

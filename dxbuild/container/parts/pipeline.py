@@ -1,25 +1,27 @@
 """PSV0: what the runtime checks as it creates a pipeline (DxilPipelineStateValidation.h)."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from typing import Annotated, NamedTuple
 
 from msgspec import field
 
-from dxbuild.container.parts.fields import U8, U16, U32, Bool, Bytes, Flags, Int, Many, Names, Text, Unstored
+from dxbuild.container.parts.fields import U8, U16, U32, Bool, Flags, Int, Many, Names, Text, Unstored
 from dxbuild.container.parts.layout import (
     MAX_STRIDE,
     At,
     Dumped,
     Nested,
+    Placed,
     Reader,
     Record,
     When,
     pack,
     pack_words,
-    padded,
     since,
     unpack,
     when,
 )
+from dxbuild.container.parts.pipeline_names import StoredNames, StringTable, place_names
 from dxbuild.container.parts.program import STAGES
 from dxbuild.container.parts.signature import COMPONENT_TYPES
 from dxbuild.errors import ContainerError
@@ -101,7 +103,9 @@ _Count = Annotated[U8, _V1, Dumped.NEVER]
 class Pipeline(Record, kw_only=True):
     """The info record, whose size gives the version, and the tables that follow it.
 
-    `string_table` and `index_table` are set only where they are not what DXC would make of the elements.
+    `string_table`, `name_offsets` and `index_table` are set only where they are not what DXC would make of
+    the elements. With `irregular_tables`, the dependency tables need not fit the vector counts: LLVM
+    reads and writes them at any length.
     """
 
     version: Annotated[int, Unstored(Int(8))]
@@ -160,7 +164,9 @@ class Pipeline(Record, kw_only=True):
     input_output_map: Annotated[tuple[Words, ...], Unstored(Many(_WORDS, 4)), _V1] = ((),) * 4
     input_patch_map: Annotated[Words, _WORDS, _V1, _HS] = ()
     patch_output_map: Annotated[Words, _WORDS, _V1, _DS] = ()
-    string_table: Annotated[bytes, Bytes(), _V1, Dumped.APART] = b""
+    irregular_tables: Annotated[bool, Bool(0), _V1, Dumped.APART] = False
+    string_table: Annotated[bytes, StringTable(), _V1, Dumped.APART] = b""
+    name_offsets: Annotated[Words, Many(Int(32)), _V1, Dumped.APART] = ()
     index_table: Annotated[Words, Many(Int(32)), _V1, Dumped.APART] = ()
 
     @property
@@ -173,48 +179,53 @@ def mask_words(vectors: int) -> int:
     return (vectors + 7) // 8
 
 
-def _mask_tables(info: Pipeline) -> list[tuple[str, int | None, int]]:
-    """The field, the stream and the length in words of each dependency table, in stored order."""
+class _Table(NamedTuple):
+    """A table of dependencies: the field that holds it, its stream, and its length in words."""
+
+    field: str
+    stream: int | None
+    length: int
+
+    def of(self, info: Pipeline) -> Words:
+        held = getattr(info, self.field)
+        return tuple(held if self.stream is None else held[self.stream])
+
+    def store(self, info: Pipeline, words: Words) -> None:
+        if self.stream is None:
+            setattr(info, self.field, words)
+        else:
+            held = getattr(info, self.field)
+            setattr(info, self.field, (*held[: self.stream], words, *held[self.stream + 1 :]))
+
+
+def _tables(info: Pipeline) -> Iterator[_Table]:
+    """Yield every table in stored order. One that the stage does not have has no words."""
+    if info.version == 0:
+        return
     stage, inputs = info.shader_stage, 4 * info.sig_input_vectors
     patch = info.sig_patch_const_or_prim_vectors
-    streams = 4 if stage == "Geometry" else 1
-    outputs = [
-        mask_words(vectors) * (stream < streams) for stream, vectors in enumerate(info.sig_output_vectors)
-    ]
-    tables: list[tuple[str, int | None, int]] = []
+    patch_words = mask_words(patch) if stage == "Hull" else 0
+    outputs = [mask_words(vectors) for vectors in info.sig_output_vectors]
+    if stage != "Geometry":
+        outputs[1:] = 0, 0, 0
     if info.uses_view_id:
-        tables += [("output_vector_masks", stream, words) for stream, words in enumerate(outputs)]
-        tables.append(("patch_or_prim_masks", None, mask_words(patch) * (stage == "Hull")))
-        tables.append(("primitive_masks", None, mask_words(info.sig_prim_vectors)))
+        for stream, words in enumerate(outputs):
+            yield _Table("output_vector_masks", stream, words)
+        yield _Table("patch_or_prim_masks", None, patch_words)
+        yield _Table("primitive_masks", None, mask_words(info.sig_prim_vectors))
     for stream, words in enumerate(outputs):
-        tables.append(("input_output_map", stream, inputs * words * (stage != "Mesh")))
-    tables.append(("input_patch_map", None, inputs * mask_words(patch) * (stage == "Hull")))
-    tables.append(("patch_output_map", None, 4 * patch * outputs[0] * (stage == "Domain")))
-    return tables
+        yield _Table("input_output_map", stream, 0 if stage == "Mesh" else inputs * words)
+    yield _Table("input_patch_map", None, inputs * patch_words)
+    yield _Table("patch_output_map", None, 4 * patch * outputs[0] if stage == "Domain" else 0)
 
 
-class _StoredStrings:
-    def __init__(self, reader: Reader) -> None:
-        self.data = reader.read(reader.word("the string table's size"), "the string table")
-        self._reader, self._end = reader, reader.position
-
-    def string(self, offset: int) -> str:
-        return self._reader.seek(self._end - len(self.data) + offset).string(self._end)
-
-
-class _NewStrings:
-    """DXC stores every name anew. Only a table that came with the part is searched."""
-
-    def __init__(self, given: bytes) -> None:
-        self._given, self.data = given, bytearray(given or b"\0")
-
-    def add_string(self, text: str) -> int:
-        stored = text.encode() + b"\0"
-        offset = (self._given or b"\0").find(stored)
-        if offset < 0:
-            offset = len(self.data)
-            self.data += stored
-        return offset
+def table_problem(info: Pipeline) -> str | None:
+    """Describe the first table of dependencies whose length does not follow from the vector counts."""
+    for table in _tables(info):
+        if (length := len(table.of(info))) != table.length:
+            key = table.field.title().replace("_", "")
+            return f"{key} has {length} words where the vector counts call for {table.length}"
+    return None
 
 
 def decode(data: bytes, stage: str = "Compute") -> Pipeline:
@@ -225,18 +236,22 @@ def decode(data: bytes, stage: str = "Compute") -> Pipeline:
     stage = _STAGE.decode(record[_STAGE_OFFSET]) if version else stage
     info = unpack(Pipeline, int.from_bytes(record, "little"), version=version, shader_stage=stage)
     count = reader.word("the resource count")
-    info.resource_stride = reader.stride(_resource_size(version)) if count else _resource_size(version)
+    info.resource_stride = reader.stride(_resource_size(0)) if count else _resource_size(version)
     info.resources = reader.table(Resource, count, info.resource_stride, version=version)
-    if version == 0:
-        return info
+    if version > 0:
+        _decode_signatures(reader, info)
+    return info
 
-    strings = _StoredStrings(reader)
+
+def _decode_signatures(reader: Reader, info: Pipeline) -> None:
+    """Read all that follows the resources."""
+    names = StoredNames(reader)
     indices = reader.words(reader.word("the index count"), "the semantic indices")
     counts = info.input_count, info.output_count, info.patch_count
     stride = reader.stride(_ELEMENT_SIZE) if any(counts) else 0
     start = reader.position
     info.sig_input_elements, info.sig_output_elements, info.sig_patch_or_prim_elements = (
-        reader.table(Element, count, stride, strings) for count in counts
+        reader.table(Element, count, stride, names) for count in counts
     )
     for number, element in enumerate(info.elements):
         element.indices = indices[element.indices_offset : element.indices_offset + element.rows]
@@ -244,16 +259,20 @@ def decode(data: bytes, stage: str = "Compute") -> Pipeline:
             raise reader.fail(
                 "an element's semantic indices are outside their table", start + number * stride
             )
-    for name, stream, length in _mask_tables(info):
-        words, held = reader.words(length, "a dependency table"), getattr(info, name)
-        setattr(info, name, words if stream is None else (*held[:stream], words, *held[stream + 1 :]))
-    if version >= 3:
-        info.entry_name = strings.string(info.entry_name_offset)
+    for table in _tables(info):
+        length = min(table.length, (len(reader.data) - reader.position) // 4)
+        table.store(info, reader.words(length, "a dependency table"))
+    info.irregular_tables = table_problem(info) is not None
+    if info.version >= 3:
+        info.entry_name = names.string(info.entry_name_offset)
 
-    _, _, made_strings, made_indices = _encode_elements(info)
-    info.string_table = b"" if made_strings == strings.data else strings.data
-    info.index_table = () if made_indices == pack_words(indices) else indices
-    return info
+    # Keep of the stored layout only what does not follow from the fields.
+    if _place_names(info) != (names.table, names.offsets):
+        info.string_table = names.table
+        if _place_names(info)[1] != names.offsets:
+            info.name_offsets = tuple(names.offsets)
+    if _place_indices(info)[0] != indices:
+        info.index_table = indices
 
 
 def encode(info: Pipeline) -> bytes:
@@ -266,7 +285,9 @@ def encode(info: Pipeline) -> bytes:
     ]
     if max(counts) > 255:
         raise ContainerError(f"a signature has {max(counts)} elements, but the limit is 255")
-    elements, entry_name_offset, strings, indices = _encode_elements(info)
+    if not info.irregular_tables and (problem := table_problem(info)):
+        raise ContainerError(problem, remedy="change the table and the Sig...Vectors fields together")
+    strings, name_offsets = _place_names(info)
     size = _INFO_SIZES[info.version]
     data = pack_words([size]) + pack(
         info,
@@ -274,7 +295,7 @@ def encode(info: Pipeline) -> bytes:
         input_count=counts[0],
         output_count=counts[1],
         patch_count=counts[2],
-        entry_name_offset=entry_name_offset,
+        entry_name_offset=name_offsets[-1] if info.version >= 3 else 0,
     ).ljust(size, b"\0")
     data += pack_words([len(info.resources)])
     if info.resources:
@@ -288,40 +309,41 @@ def encode(info: Pipeline) -> bytes:
     if info.version == 0:
         return data
 
-    data += pack_words([len(strings)]) + strings + pack_words([len(indices) // 4]) + indices
-    data += pack_words([_ELEMENT_SIZE] * any(counts)) + elements
-    for name, stream, length in _mask_tables(info):
-        words = getattr(info, name) if stream is None else getattr(info, name)[stream]
-        if len(words) != length:
-            key = name.title().replace("_", "")
-            raise ContainerError(
-                f"{key} has {len(words)} words where the vector counts call for {length}",
-                remedy="change the table and the Sig...Vectors fields together",
-            )
-        data += pack_words(words)
-    return data
+    indices, index_offsets = _place_indices(info)
+    data += pack_words([len(strings)]) + strings + pack_words([len(indices), *indices])
+    if info.elements:
+        data += pack_words([_ELEMENT_SIZE])
+    for element, name_offset, index_offset in zip(info.elements, name_offsets, index_offsets, strict=False):
+        record = pack(element, Placed(name_offset), indices_offset=index_offset, rows=len(element.indices))
+        data += record.ljust(_ELEMENT_SIZE, b"\0")
+    return data + b"".join(pack_words(table.of(info)) for table in _tables(info))
 
 
 def _resource_size(version: int) -> int:
     return 24 if version >= 2 else 16
 
 
-def _encode_elements(info: Pipeline) -> tuple[bytes, int, bytes, bytes]:
-    """Return the elements, the entry name's offset, the string table and the index table."""
-    strings, indices, records = _NewStrings(info.string_table), list(info.index_table), b""
+def _place_names(info: Pipeline) -> tuple[bytes, list[int]]:
+    """Return the string table, and the offsets of the elements' names and then of the entry point's."""
+    names = [element.name for element in info.elements]
+    if info.version >= 3:
+        names.append(info.entry_name)
+    return place_names(names, info.string_table, info.name_offsets)
+
+
+def _place_indices(info: Pipeline) -> tuple[Words, list[int]]:
+    """Return the table of semantic indices, in which equal runs are shared, and each element's offset."""
+    indices, offsets = list(info.index_table), []
     spelled = _spell(info.index_table)
     for element in info.elements:
-        # Equal runs of indices are shared. As text, they can be searched for without crossing words.
         run = _spell(element.indices)
         if run not in spelled:
             spelled += run
             indices += element.indices
-        offset = spelled.count("<", 0, spelled.index(run))
-        record = pack(element, strings, indices_offset=offset, rows=len(element.indices))
-        records += record.ljust(_ELEMENT_SIZE, b"\0")
-    entry_name_offset = strings.add_string(info.entry_name) if info.version >= 3 else 0
-    return records, entry_name_offset, padded(bytes(strings.data)), pack_words(indices)
+        offsets.append(spelled.count("<", 0, spelled.index(run)))
+    return tuple(indices), offsets
 
 
 def _spell(words: Words) -> str:
+    """As text, a run can be searched for quickly, and is never found across the middle of a word."""
     return "".join(f"<{word}>" for word in words)

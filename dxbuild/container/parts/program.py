@@ -6,6 +6,7 @@ from msgspec import field
 
 from dxbuild.container.parts.fields import U8, U32, Bytes, Int, Names
 from dxbuild.container.parts.layout import At, Dumped, Reader, Record, pack, padded
+from dxbuild.errors import ContainerError
 
 STAGES = """Pixel Vertex Geometry Hull Domain Compute Library RayGeneration Intersection AnyHit ClosestHit
     Miss Callable Mesh Amplification Node"""
@@ -15,10 +16,14 @@ _PREFIXES = {"Library": "lib", "Node": "lib"} | {
 _KIND = Names(16, STAGES, dumped_as_number=True)
 _HEADER_SIZE = 24
 _OFFSETS_FROM = 8
+_USUAL_OFFSET = _HEADER_SIZE - _OFFSETS_FROM
+_LARGEST_OFFSET = 1 << 16
 _OFFLINE = 15
 
 
 class Program(Record, kw_only=True):
+    """`size` is the whole part's, in words. It and `bitcode_size` are recomputed on encoding."""
+
     minor_version: Annotated[int, Int(4)]
     major_version: Annotated[int, Int(4)]
     shader_kind: Annotated[str, _KIND, At(2)]
@@ -26,7 +31,7 @@ class Program(Record, kw_only=True):
     magic: Annotated[bytes, Bytes(4), Dumped.NEVER] = b"DXIL"
     dxil_minor_version: U8 = field(name="DXILMinorVersion")
     dxil_major_version: U8 = field(name="DXILMajorVersion")
-    bitcode_offset: Annotated[U32, At(16), Dumped.NEVER] = _HEADER_SIZE - _OFFSETS_FROM
+    bitcode_offset: Annotated[U32, At(16), Dumped.APART] = _USUAL_OFFSET
     bitcode_size: U32 = field(name="DXILSize", default=0)
     bitcode: Annotated[bytes, Bytes()] = field(name="DXIL", default=b"")
 
@@ -54,11 +59,12 @@ def decode(data: bytes, part: str = "DXIL") -> Program:
 
 
 def encode(program: Program) -> bytes:
-    body = padded(program.bitcode)
+    if not _USUAL_OFFSET <= program.bitcode_offset <= _LARGEST_OFFSET:
+        raise ContainerError(f"BitcodeOffset cannot be {program.bitcode_offset}", remedy="remove it")
+    body = padded(bytes(program.bitcode_offset - _USUAL_OFFSET) + program.bitcode)
     header = pack(
         program,
         size=(_HEADER_SIZE + len(body)) // 4,
-        bitcode_offset=_HEADER_SIZE - _OFFSETS_FROM,
         bitcode_size=len(program.bitcode),
     )
     return header + body

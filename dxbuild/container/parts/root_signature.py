@@ -1,4 +1,4 @@
-"""RTS0: a serialised root signature, version 1.0 or 1.1 (DxilRootSignature.h)."""
+"""RTS0: a serialised root signature, version 1.0 to 1.2 (DxilRootSignature.h, and d3d12.h for 1.2)."""
 
 from typing import Annotated
 
@@ -8,13 +8,14 @@ from dxbuild.container.parts.fields import F32, FLOAT_MAX, NULL, U32, Flags, Int
 from dxbuild.container.parts.layout import Dumped, Nested, Reader, Record, pack, since, when
 from dxbuild.errors import ContainerError
 
-VERSIONS = {1: "1.0", 2: "1.1"}
+VERSIONS = {1: "1.0", 2: "1.1", 3: "1.2"}
 _ROOT_FLAGS = """AllowInputAssemblerInputLayout DenyVertexShaderRootAccess DenyHullShaderRootAccess
     DenyDomainShaderRootAccess DenyGeometryShaderRootAccess DenyPixelShaderRootAccess AllowStreamOutput
     LocalRootSignature DenyAmplificationShaderRootAccess DenyMeshShaderRootAccess CBVSRVUAVHeapDirectlyIndexed
     SamplerHeapDirectlyIndexed"""
 _DATA_FLAGS = "DATA_VOLATILE=1 DATA_STATIC_WHILE_SET_AT_EXECUTE DATA_STATIC"
 _RANGE_FLAGS = f"DESCRIPTORS_VOLATILE {_DATA_FLAGS} DESCRIPTORS_STATIC_KEEPING_BUFFER_BOUNDS_CHECKS=16"
+_SAMPLER_FLAGS = "SAMPLER_FLAG_UINT_BORDER_COLOR SAMPLER_FLAG_NON_NORMALIZED_COORDINATES"
 _BASIC_FILTERS = Names(
     7,
     """MinMagMipPoint MinMagPointMipLinear MinPointMagLinearMipPoint=4 MinPointMagMipLinear
@@ -95,9 +96,12 @@ class Sampler(Record, kw_only=True):
     shader_register: U32
     register_space: U32
     shader_visibility: _Visibility
+    flags: Annotated[tuple[str, ...], Flags(32, _SAMPLER_FLAGS), since(3), Dumped.INLINE] = ()
 
 
 class RootSignature(Record):
+    """`version` is a key of `VERSIONS`. Counts and offsets are recomputed on encoding."""
+
     version: U32
     num_root_parameters: U32 = 0
     root_parameters_offset: U32 = 0
@@ -118,10 +122,12 @@ def decode(data: bytes, part: str = "RTS0") -> RootSignature:
     root = reader.record(RootSignature, _HEADER_SIZE)
     version = root.version
     if version not in VERSIONS:
-        error = reader.fail(f"version {version} is neither 1 (root signature 1.0) nor 2 (1.1)", 0)
-        error.remedy = "compile it as rootsig_1_1" if is_newer(data) else error.remedy
+        error = reader.fail(f"version {version} is not 1, 2 or 3 (root signature 1.0, 1.1 or 1.2)", 0)
+        if is_newer(data):
+            error.remedy = "compile it as rootsig_1_1"
         raise error
-    flags_size = 4 * (version - 1)
+    flags_size = 4 if version >= 2 else 0
+    sampler_size = _SAMPLER_SIZE + 4 if version >= 3 else _SAMPLER_SIZE
     root.parameters = reader.seek(root.root_parameters_offset).table(
         Parameter, root.num_root_parameters, _PARAMETER_SIZE
     )
@@ -139,14 +145,16 @@ def decode(data: bytes, part: str = "RTS0") -> RootSignature:
             offset = root.root_parameters_offset + number * _PARAMETER_SIZE
             raise reader.fail(f"parameter {number} has the unknown type {parameter.parameter_type}", offset)
     root.samplers = reader.seek(root.static_samplers_offset).table(
-        Sampler, root.num_static_samplers, _SAMPLER_SIZE
+        Sampler, root.num_static_samplers, sampler_size, version=version
     )
     return root
 
 
 def encode(root: RootSignature) -> bytes:
     if root.version not in VERSIONS:
-        raise ContainerError(f"version {root.version} is unknown", remedy="use 1 for 1.0, or 2 for 1.1")
+        raise ContainerError(
+            f"version {root.version} is unknown", remedy="use 1 for 1.0, 2 for 1.1 or 3 for 1.2"
+        )
     scope, records = {"version": root.version}, []
     payloads, start = bytearray(), _HEADER_SIZE + _PARAMETER_SIZE * len(root.parameters)
     for number, parameter in enumerate(root.parameters):
@@ -168,4 +176,5 @@ def encode(root: RootSignature) -> bytes:
         num_static_samplers=len(root.samplers),
         static_samplers_offset=start + len(payloads),
     )
-    return b"".join([header, *records, payloads, *map(pack, root.samplers)])
+    samplers = [pack(sampler, outer=scope) for sampler in root.samplers]
+    return b"".join([header, *records, payloads, *samplers])

@@ -7,7 +7,17 @@ from collections import defaultdict
 from typing import Annotated
 
 from dxbuild.container.parts.fields import U8, U32, Bool, Int, Many, Names, String, Text
-from dxbuild.container.parts.layout import At, Dumped, Nested, Reader, Record, pack, pack_words, padded
+from dxbuild.container.parts.layout import (
+    At,
+    Dumped,
+    Nested,
+    Placed,
+    Reader,
+    Record,
+    pack,
+    pack_words,
+    padded,
+)
 
 COMPONENT_TYPES = "Unknown UInt32 SInt32 Float32 UInt16 SInt16 Float16 UInt64 SInt64 Float64"
 _SYSTEM_VALUES = """Undefined Position ClipDistance CullDistance RenderTargetArrayIndex ViewPortArrayIndex
@@ -45,6 +55,8 @@ class Signature(Record):
 
 
 class _Names:
+    """The pool of a part that is being read. `offsets` are those that were looked up, in order."""
+
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
         self.offsets: list[int] = []
@@ -52,13 +64,6 @@ class _Names:
     def string(self, offset: int) -> str:
         self.offsets.append(offset)
         return self._reader.seek(offset).string()
-
-
-class _Offset(int):
-    """A pool for one record, whose name has been placed already."""
-
-    def add_string(self, _name: str) -> int:
-        return self
 
 
 def decode(data: bytes, part: str = "ISG1") -> Signature:
@@ -69,7 +74,8 @@ def decode(data: bytes, part: str = "ISG1") -> Signature:
     order, copy_at, offset = [], {}, reader.position
     seen: dict[bytes, int] = defaultdict(int)
     for name in data[offset:].rstrip(b"\0").split(b"\0"):
-        order += [name.decode(errors="replace")] * bool(name)
+        if name:
+            order.append(name.decode(errors="replace"))
         copy_at[offset] = seen[name]
         seen[name] += 1
         offset += len(name) + 1
@@ -87,7 +93,7 @@ def encode(signature: Signature) -> bytes:
         table += name.encode() + b"\0"
     copies = signature.name_copies if len(signature.name_copies) == len(parameters) else [0] * len(parameters)
     records = (
-        pack(parameter, _Offset(offsets[parameter.name][copy % len(offsets[parameter.name])]))
+        pack(parameter, Placed(offsets[parameter.name][copy % len(offsets[parameter.name])]))
         for parameter, copy in zip(parameters, copies, strict=True)
     )
     data = pack_words((len(parameters), _HEADER_SIZE)) + b"".join(records) + table

@@ -5,19 +5,27 @@ second, which yaml2obj ignores, has our format's version and all that the first 
 """
 
 import hashlib
+from collections import Counter
 from contextlib import suppress
 from typing import Any
 
 from dxbuild.container.digest import DigestState, digest_state
 from dxbuild.container.edit import bitcode_hash
-from dxbuild.container.envelope import Container, read_header
+from dxbuild.container.envelope import HEADER, MAGIC, Container, Header, with_size
 from dxbuild.container.parts import shader_hash
 from dxbuild.container.parts.fields import Foreign
+from dxbuild.container.parts.layout import Nested
 from dxbuild.container.typed import KINDS, decode_part, is_known
-from dxbuild.container.yaml.text import write_document
+from dxbuild.container.yaml.emit import write_document
+from dxbuild.container.yaml.stored import MAX_ZERO_FILL, Stored
 from dxbuild.errors import ContainerError
 
 FORMAT = 1
+_NEWEST_PSV_IN_LLVM = 3
+# With these, the header alone shows whether a dump was edited, or there is nothing to keep.
+_PLAIN_DIGESTS = (DigestState.SIGNED, DigestState.DEBUG, DigestState.UNSIGNED)
+
+Document = dict[str, Any]
 
 
 def dump(data: bytes) -> str:
@@ -25,52 +33,84 @@ def dump(data: bytes) -> str:
     return write_document(first, tag="!dxcontainer", bytes_as_lists=True) + write_document(second)
 
 
-def documents(data: bytes) -> tuple[dict[str, Any], dict[str, Any]]:
-    container = Container.parse(data)
+def documents(data: bytes) -> tuple[Document, Document]:
+    container = _parse(data)
+    stated = Header(*HEADER.unpack_from(data))
     header = {
-        "Hash": read_header(data).digest,
-        "Version": dict(zip(("Major", "Minor"), container.version, strict=True)),
+        "Hash": stated.digest,
+        "Version": {"Major": stated.major, "Minor": stated.minor},
+        "FileSize": stated.size,
         "PartCount": len(container.parts),
+        "PartOffsets": container.offsets,
     }
-    second: dict[str, Any] = {"DxbuildFormat": FORMAT}
-    if digest_state(data) not in (DigestState.SIGNED, DigestState.DEBUG, DigestState.UNSIGNED):
-        # Such a digest cannot itself show whether the dump was edited.
+    second: Document = {"DxbuildFormat": FORMAT}
+    if stated.size > len(data) or digest_state(data) not in _PLAIN_DIGESTS:
         second["Unedited"] = hashlib.sha256(data).digest()
     with suppress(ContainerError, KeyError):
         if container["HASH"] == shader_hash.encode(current := bitcode_hash(container)):
             second["BitcodeHash"] = current.digest
     if any(gaps := container.gaps):
         second["Gaps"] = gaps
-    in_llvm, apart, names = [], [], [part.name for part in container.parts]
+
+    in_llvm, apart = [], []
+    counts = Counter(part.name for part in container.parts)
     for name, content in container.parts:
         shared, own = _split(container, name, content)
+        if len(data) > MAX_ZERO_FILL and ("Padding" in own or "Stored" in own):
+            shared, own = {}, {"Bytes": content}  # `assemble` might refuse so many zeros
         in_llvm.append({"Name": name, "Size": len(content), **shared})
-        if own or names.count(name) > 1:
+        if own or counts[name] > 1:
             apart.append({"Name": name, **own})
     return {"Header": header, "Parts": in_llvm}, second | {"Parts": apart}
 
 
-def _split(container: Container, name: str, content: bytes) -> tuple[dict[str, Any], dict[str, Any]]:
+def _parse(data: bytes) -> Container:
+    """yaml2obj writes any FileSize that is large enough, and does not fill the file up to it."""
+    if data.startswith(MAGIC) and len(data) >= HEADER.size:
+        claimed = Header(*HEADER.unpack_from(data)).size
+        with suppress(ContainerError):
+            return Container.parse(with_size(data, min(claimed, len(data))))
+    return Container.parse(data)
+
+
+def _split(container: Container, name: str, content: bytes) -> tuple[Document, Document]:
     """Return a part's keys in the first document, and in the second."""
+    is_zeros = content.count(0) == len(content)
+    without_fields: Document = {"Padding": len(content)} if is_zeros else {"Bytes": content}
     if not is_known(container, name, content):
-        return {}, {"Bytes": content}
-    kind, fields = KINDS[name], decode_part(container, name, content)
+        return {}, without_fields
     try:
-        exact = kind.encode(fields) == content
+        fields = decode_part(container, name, content)
     except ContainerError:
-        exact = False
-    if not exact:
-        return {}, {"Bytes": content}
+        if is_zeros:  # what yaml2obj makes of a name and a size
+            return {}, without_fields
+        raise
+    kind = KINDS[name]
+    try:
+        layout = _layout(kind.encode(fields), content)
+    except ContainerError:
+        return {}, without_fields
     shown = kind.codec.show(fields, {})
-    if kind.in_llvm and not (name == "PSV0" and fields.version > 3):
+    if kind.in_llvm and not (name == "PSV0" and fields.version > _NEWEST_PSV_IN_LLVM):
         shared = {key: value for key, value in shown.items() if not isinstance(key, Foreign)}
+        own = {key: value for key, value in shown.items() if key not in shared}
         if not _has_foreign(shared):
-            own = {key: value for key, value in shown.items() if key not in shared}
-            return {kind.key: shared}, {kind.key: own} if own else {}
-    return {}, {kind.key: shown}
+            return {kind.key: shared}, {kind.key: own, **layout} if own else layout
+    return {}, {kind.key: shown, **layout}
+
+
+def _layout(encoded: bytes, content: bytes) -> Document:
+    """Return the keys that turn a part's `encoded` fields into its `content`."""
+    if content == encoded:
+        return {}
+    if content == encoded.ljust(len(content), b"\0"):
+        return {"Padding": len(content) - len(encoded)}
+    return {"Stored": Nested(Stored).show(Stored.between(encoded, content), {})}
 
 
 def _has_foreign(value: Any) -> bool:
     if isinstance(value, dict):
         return any(map(_has_foreign, (*value, *value.values())))
-    return any(map(_has_foreign, value)) if isinstance(value, list) else isinstance(value, Foreign)
+    if isinstance(value, list):
+        return any(map(_has_foreign, value))
+    return isinstance(value, Foreign)

@@ -84,7 +84,7 @@ def foreign_containers():
     for part, offset, value in [
         ("SFI0", 4, 1 << 20),
         ("OSG1", 20, 99),
-        ("RTS0", 0, 3),
+        ("RTS0", 0, 4),
         ("RTS0", 20, 1 << 30),
     ]:
         container = sample("ps_rootsig")
