@@ -10,7 +10,13 @@ from typing import NamedTuple, Self
 from dxbuild.errors import ContainerError
 
 MAGIC = b"DXBC"
-_OTHER_KINDS = {b"\x03\x02\x23\x07": "it is SPIR-V", b"Micr": "it is a PDB"}
+_GIVE_A_SHADER = "give a compiled shader, such as the file that `dxc -Fo` writes"
+# What a file is, by its first bytes, and what to do about it.
+_OTHER_KINDS = {
+    b"\x03\x02\x23\x07": ("it is SPIR-V", "for SPIR-V there are inspect, reflect, diff and strip"),
+    b"BC\xc0\xde": ("it is bare bitcode", "`dxbuild container assemble` makes a container of it"),
+    b"Micr": ("it is a PDB", _GIVE_A_SHADER),
+}
 NO_DIGEST = bytes(16)
 # What DXC writes in place of a digest for a preview shader model. The runtime needs it, whatever the bytes.
 PREVIEW_BYPASS = b"\2" * 16
@@ -47,11 +53,9 @@ class _Parsed(NamedTuple):
 def read_header(data: bytes) -> Header:
     """Return the header, having checked that `data` holds as many bytes as it claims."""
     if data[:4] != MAGIC:
-        what = _OTHER_KINDS.get(bytes(data[:4])) or f"offset 0x0 holds {data[:4]!r}, not {MAGIC!r}"
-        raise ContainerError(
-            f"not a DXIL container: {what}",
-            remedy="give a compiled shader, such as the file that `dxc -Fo` writes",
-        )
+        unknown = f"offset 0x0 holds {data[:4]!r}, not {MAGIC!r}", _GIVE_A_SHADER
+        what, remedy = _OTHER_KINDS.get(bytes(data[:4]), unknown)
+        raise ContainerError(f"not a DXIL container: {what}", remedy=remedy)
     if len(data) < HEADER.size:
         raise damaged(f"the header is cut short at offset {len(data):#x}")
     header = Header(*HEADER.unpack_from(data))

@@ -7,7 +7,7 @@ from typing import Self
 import msgspec
 
 from dxbuild.cache.sqlite import LocalStore
-from dxbuild.errors import DxbuildError
+from dxbuild.errors import DxbuildError, ToolchainError
 from dxbuild.files.paths import cache_folder
 from dxbuild.files.tracked import TrackedFiles
 from dxbuild.toolchain.choose import Requirement, choose
@@ -19,7 +19,9 @@ class Toolbox:
     """One worker, started when it is first needed. Raises ToolchainError if there is no compiler to use."""
 
     def __init__(self, dxc: str | None = None, timeout: float = 120) -> None:
-        self._wish: Requirement | None = Requirement(dxc)
+        self._requirement = Requirement(dxc)
+        self._has_compiler = False
+        self._why_no_compiler: ToolchainError | None = None
         self._pool = Pool(1, timeout)
 
     def __enter__(self) -> Self:
@@ -28,9 +30,9 @@ class Toolbox:
     def __exit__(self, *_: object) -> None:
         self._pool.close()
 
-    def validate(self, data: bytes) -> str | None:
-        """Return the validator's complaint, or None if it has none."""
-        return self._ask("validate", data).complaint
+    def validate(self, data: bytes) -> protocol.Answer:
+        """The answer has the validator's complaint, or else the container, signed if this validator signs."""
+        return self._ask("validate", data)
 
     def disassemble(self, data: bytes) -> str:
         return self._demand("disassemble", data).decode(errors="replace")
@@ -49,13 +51,23 @@ class Toolbox:
         return answer.data
 
     def _ask(self, action: str, data: bytes) -> protocol.Answer:
-        if self._wish and action != "count":
-            with closing(LocalStore(cache_folder())) as store:
-                toolchain = choose(self._wish, TrackedFiles(os.getcwd()), store)
-            self._pool.begin(protocol.Setup(toolchain.library, toolchain.validator))
-            self._wish = None
+        if action != "count" and not self._has_compiler:
+            self._choose_compiler()
         reply: protocol.Answer | protocol.Fault = self._pool.submit(protocol.Tool(action, data)).result()
         if isinstance(reply, protocol.Fault):
             tool = "LLVM's bitcode reader" if action == "count" else "DXC"
             raise DxbuildError(f"{tool} {reply.what}", remedy="the file is probably corrupt: build it again")
         return reply
+
+    def _choose_compiler(self) -> None:
+        """Search only once, however many files are asked about."""
+        if self._why_no_compiler:
+            raise self._why_no_compiler.with_traceback(None)
+        try:
+            with closing(LocalStore(cache_folder())) as store:
+                toolchain = choose(self._requirement, TrackedFiles(os.getcwd()), store)
+        except ToolchainError as error:
+            self._why_no_compiler = error
+            raise
+        self._pool.begin(protocol.Setup(toolchain.library, toolchain.validator))
+        self._has_compiler = True

@@ -94,7 +94,7 @@ def _numbered(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _label(item: dict[str, Any]) -> str:
-    if "semantic" in item:
+    if item.get("semantic"):
         return f"{item['semantic']}{item['index']}"
     if "register_class" in item and not item["name"]:
         return register_text(item["register_class"], item["space"] or 0, item["register"] or 0)

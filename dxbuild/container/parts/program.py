@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import field
 
+from dxbuild.container.envelope import MAGIC
 from dxbuild.container.parts.fields import U8, U32, Bytes, Int, Names
 from dxbuild.container.parts.layout import At, Dumped, Reader, Record, pack, padded
 from dxbuild.errors import ContainerError
@@ -14,6 +15,7 @@ _PREFIXES = {"Library": "lib", "Node": "lib"} | {
     stage: stage[0].lower() + "s" for stage in (*STAGES.split()[:6], "Mesh", "Amplification")
 }
 _KIND = Names(16, STAGES, dumped_as_number=True)
+_BITCODE_MAGIC = b"BC\xc0\xde"
 _HEADER_SIZE = 24
 _OFFSETS_FROM = 8
 _USUAL_OFFSET = _HEADER_SIZE - _OFFSETS_FROM
@@ -45,6 +47,16 @@ class Program(Record, kw_only=True):
 def stage_of(data: bytes) -> str:
     """Return the shader kind alone, which even a damaged part has."""
     return _KIND.decode(int.from_bytes(data[2:4], "little"))
+
+
+def is_bare(data: bytes) -> bool:
+    """Whether a file holds bitcode, or one of these parts, with no container around it."""
+    is_part = data[_OFFSETS_FROM : _OFFSETS_FROM + 4] == b"DXIL" and b"\0" in data[:_OFFSETS_FROM]
+    return data.startswith(_BITCODE_MAGIC) or (is_part and not data.startswith(MAGIC))
+
+
+def bitcode_of(bare: bytes) -> bytes:
+    return bare if bare.startswith(_BITCODE_MAGIC) else decode(bare).bitcode
 
 
 def decode(data: bytes, part: str = "DXIL") -> Program:

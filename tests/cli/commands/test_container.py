@@ -120,7 +120,7 @@ def test_a_container_from_a_newer_dxc_is_not_called_invalid(run, name):
 
 
 def test_disasm_says_what_the_listing_lacks(run):
-    assert "will lack the root signature" in run("disasm ps_rootsig -o out.ll").err
+    assert "will lack the root signature" in run("disasm ps_rootsig").err
 
 
 def test_what_fails_validation_is_not_signed(run, tmp_path):

@@ -5,9 +5,12 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import msgspec
 
 from dxbuild.cli.console.printer import Printer
 from dxbuild.errors import DxbuildError, ToolchainError, UsageError
@@ -20,13 +23,28 @@ MAX_FILE_SIZE = 1 << 30
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
+class NeedsNewerDxc(ToolchainError):
+    """This file is from a later compiler than the one in use. Other files may well not be."""
+
+
+class Worker(ExitStack):
+    """The process in which DXC and LLVM see foreign files, for one command. Most commands never start it."""
+
+    @cached_property
+    def toolbox(self) -> "Toolbox":
+        from dxbuild.toolchain.tools import Toolbox
+
+        return self.enter_context(Toolbox())
+
+
 @contextmanager
-def about(path: str) -> Iterator[None]:
-    """Blame `path` for any error that names no file."""
+def about(path: str | None) -> Iterator[None]:
+    """Blame `path` for any error that names no file, unless it is about the compiler alone."""
     try:
         yield
     except DxbuildError as error:
-        if error.file is None and not isinstance(error, ToolchainError):
+        is_about_compiler = isinstance(error, ToolchainError) and not isinstance(error, NeedsNewerDxc)
+        if error.file is None and not is_about_compiler:
             error.file = path
         error.message = printable(error.message)
         raise
@@ -42,22 +60,9 @@ def read(path: str) -> bytes:
 
 
 def write(path: str, data: bytes) -> None:
-    from dxbuild.files.atomic import write_atomically
+    from dxbuild.files.atomic import write_named_file
 
-    try:
-        if os.path.exists(path) and not os.path.isfile(path):  # /dev/stdout, or a pipe
-            Path(path).write_bytes(data)
-        else:
-            write_atomically(os.path.realpath(path), data)
-    except OSError as error:
-        raise DxbuildError(f"cannot write it: {error.strerror}", file=path) from None
-
-
-def worker() -> "Toolbox":
-    """Return where DXC and LLVM see a foreign file. Most commands need neither, so it loads late."""
-    from dxbuild.toolchain.tools import Toolbox
-
-    return Toolbox()
+    write_named_file(path, data)
 
 
 def emit(text: str, path: str | None = None) -> None:
@@ -67,8 +72,10 @@ def emit(text: str, path: str | None = None) -> None:
         sys.stdout.write(text)
 
 
-def emit_json(value: Any, path: str | None = None) -> None:
-    emit(json.dumps(value, indent=2) + "\n", path)
+def emit_json(value: Any, path: str | None = None, *, on_one_line: bool = False) -> None:
+    # Only with no indent does `json` use its encoder in C, and only `json` escapes any file name.
+    text = json.dumps(value)
+    emit((text if on_one_line else msgspec.json.format(text)) + "\n", path)
 
 
 def printable(text: str) -> str:

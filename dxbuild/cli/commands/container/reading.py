@@ -1,84 +1,119 @@
-"""The commands that only print: inspect, reflect, disasm, dump and diff."""
+"""The commands that describe a container or a SPIR-V module: inspect, reflect and diff."""
 
-import sys
+import os
 from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 
 from dxbuild.cli.commands.container import listing
-from dxbuild.cli.commands.container.checking import refuse_if_too_new
-from dxbuild.cli.commands.container.files import about, emit, emit_json, printable, read, tell, worker
-from dxbuild.container import Container, reflection
+from dxbuild.cli.commands.container.batch import Batch, Input, Wanted, files_in
+from dxbuild.cli.commands.container.files import about, emit, emit_json, printable, read, tell
+from dxbuild.container import reflection
 from dxbuild.container.inspection import diff as differences
 from dxbuild.container.inspection.describe import describe
-from dxbuild.container.typed import decode_known
-from dxbuild.errors import ContainerError, DxbuildError
+from dxbuild.container.inspection.diff import Difference
+from dxbuild.errors import UsageError
+from dxbuild.spirv import is_spirv
+
+_ANY_SHADER = Wanted(spirv=True)
+_WITH_A_PROGRAM = Wanted(spirv=True, with_one_of=["DXIL"])
 
 
-def inspect(args: Namespace) -> None:
-    data = read(args.file)
-    described = describe(data)
-    if args.stats:
-        with worker() as toolbox:
-            described["instructions"] = toolbox.instruction_counts(data)
-    if args.json:
-        emit_json(described)
-    else:
-        emit(printable(listing.render(args.file, described)))
+def inspect(args: Namespace) -> int:
+    batch = Batch(args.files, _WITH_A_PROGRAM if args.stats else _ANY_SHADER)
+
+    def show(each: Input, data: bytes) -> None:
+        described = _describe(data)
+        if args.stats:
+            described["instructions"] = _instruction_counts(args, data)
+        if args.json:
+            batch.emit_json(each, described)
+        else:
+            emit(printable(listing.render(each.path, described)) + ("\n" if batch.is_many else ""))
+
+    return batch.run(show)
 
 
-def reflect(args: Namespace) -> None:
-    reflected = reflection.reflect(read(args.file))
-    if not reflected.complete:
-        tell(args.file, f"the container lacks {', '.join(reflected.missing)}; reflect before stripping")
-    emit_json(msgspec.to_builtins(reflected), args.output)
+def reflect(args: Namespace) -> int:
+    batch = Batch(args.files, _WITH_A_PROGRAM, args.output, ".json")
 
+    def show(each: Input, data: bytes) -> None:
+        reflected = _reflect(data)
+        if not reflected.complete:
+            tell(each.path, f"it lacks {', '.join(reflected.missing)}; reflect before stripping")
+        batch.emit_json(each, msgspec.to_builtins(reflected))
 
-def disasm(args: Namespace) -> None:
-    data = read(args.file)
-    parts = decode_known(Container.parse(data))
-    if "DXIL" not in parts and "ILDB" not in parts:
-        raise ContainerError(
-            "there is no DXIL in it", remedy="`dxbuild container inspect` shows what it holds"
-        )
-    try:
-        with worker() as toolbox:
-            text = toolbox.disassemble(data)
-    except DxbuildError as error:
-        refuse_if_too_new(error.message)
-        raise
-    if args.output or not sys.stdout.isatty():
-        emit(text, args.output)
-        if "RTS0" in parts or ("RDAT" in parts and parts["RDAT"].subobjects):
-            lost = "root signature" if "RTS0" in parts else "subobjects"
-            tell(args.file, f"a container assembled from this listing will lack the {lost}", "note")
-        return
-    from rich.console import Console
-    from rich.syntax import Syntax
-
-    Console().print(Syntax("", "llvm", theme="ansi_dark").highlight(printable(text)), soft_wrap=True, end="")
-
-
-def dump(args: Namespace) -> None:
-    from dxbuild.container.yaml.dump import dump
-
-    emit(dump(read(args.file)), args.output)
+    return batch.run(show)
 
 
 def diff(args: Namespace) -> int:
-    contents, counts = [], []
-    for path in (args.file, args.other):
-        with about(path):
-            contents.append(read(path))
-            describe(contents[-1])
-            if args.stats:
-                with worker() as toolbox:
-                    counts.append(toolbox.instruction_counts(contents[-1]))
-    found = differences.diff(*contents)
-    if args.stats:
-        found += differences.compare(counts[0], counts[1], "instructions")
+    of_folders = os.path.isdir(args.file)
+    if of_folders != os.path.isdir(args.other) and os.path.exists(args.file) and os.path.exists(args.other):
+        raise UsageError("a file cannot be compared with a folder", remedy="give two files, or two folders")
+    found = list(_folder_differences(args)) if of_folders else _file_differences(args, args.file, args.other)
     if args.json:
         emit_json({"same": not found, "differences": [each._asdict() for each in found]})
+    elif found:
+        emit(printable("".join(map(listing.difference, found))))
     else:
-        emit(printable("".join(map(listing.difference, found))) or "The containers are the same.\n")
-    return int(bool(found))
+        emit("The containers are the same.\n")
+    return 1 if found else 0
+
+
+def _folder_differences(args: Namespace) -> Iterator[Difference]:
+    wanted = _WITH_A_PROGRAM if args.stats else _ANY_SHADER
+    old, new = ({name: path for path, name in files_in(each, wanted)} for each in (args.file, args.other))
+    if not old and not new:
+        raise UsageError("neither folder has a compiled shader")
+    for name in sorted(old | new):
+        if name not in old or name not in new:
+            yield Difference(name, old.get(name), new.get(name))
+        elif read(old[name]) != read(new[name]):
+            for each in _file_differences(args, old[name], new[name]):
+                yield each._replace(where=f"{name} > {each.where}")
+
+
+def _file_differences(args: Namespace, old_path: str, new_path: str) -> list[Difference]:
+    contents, descriptions, counts = [], [], []
+    for path in (old_path, new_path):
+        with about(path):
+            contents.append(read(path))
+            descriptions.append(_describe(contents[-1]))
+            counts.append(_instruction_counts(args, contents[-1]) if args.stats else {})
+    old, new = contents
+    if old == new:
+        return []
+    if is_spirv(old) != is_spirv(new):
+        return [Difference("format", *("SPIR-V" if is_spirv(data) else "DXIL" for data in contents))]
+    if is_spirv(old):
+        found = list(differences.compare(descriptions[0], descriptions[1]))
+        found = found or [Difference("the code", f"{len(old)} bytes", f"{len(new)} other bytes")]
+    else:
+        found = differences.diff(old, new)
+    return found + list(differences.compare(counts[0], counts[1], "instructions"))
+
+
+def _describe(data: bytes) -> dict[str, Any]:
+    if is_spirv(data):
+        from dxbuild.spirv import describe as spirv
+
+        return spirv.describe(data)
+    return describe(data)
+
+
+def _reflect(data: bytes) -> reflection.Reflection:
+    if is_spirv(data):
+        from dxbuild.spirv import reflection as spirv
+
+        return spirv.reflect(data)
+    return reflection.reflect(data)
+
+
+def _instruction_counts(args: Namespace, data: bytes) -> dict[str, int]:
+    if is_spirv(data):
+        from dxbuild.spirv import stats
+
+        return stats.instruction_counts(data)
+    return dict(args.worker.toolbox.instruction_counts(data))

@@ -4,54 +4,75 @@ from argparse import Namespace
 
 import dxbuild.container
 from dxbuild.cli.commands.container.checking import validated_and_signed
-from dxbuild.cli.commands.container.files import about, read, tell, worker, write
-from dxbuild.container import Container, DigestState, digest_state, edit
+from dxbuild.cli.commands.container.files import about, read, tell, write
+from dxbuild.container import Container, DigestState, carry_over, digest_state, edit
 from dxbuild.container.parts import program
 from dxbuild.container.parts import root_signature as rts0
 from dxbuild.container.typed import decode_known
 from dxbuild.errors import ContainerError, UsageError
+from dxbuild.spirv import is_spirv
 
-_BITCODE_MAGIC = b"BC\xc0\xde"
 _INTACT = (DigestState.SIGNED, DigestState.DEBUG)
 
 
 def sign(args: Namespace) -> None:
-    write(args.output, validated_and_signed(read(args.file)))
+    write(args.output, validated_and_signed(args.worker, read(args.file)))
 
 
 def assemble(args: Namespace) -> None:
-    from dxbuild.container.yaml.assemble import assemble
-
     source = read(args.file)
     if source.startswith(b"DXBC"):
         raise ContainerError("this is a container already", remedy="give the output of `dump` or `disasm`")
-    if source.startswith(_BITCODE_MAGIC) or args.file.lower().endswith(".ll") or b"\ntarget triple" in source:
-        data = _assemble_module(source)
+    if program.is_bare(source) or args.file.lower().endswith(".ll") or b"\ntarget triple" in source:
+        data, warnings = _assemble_module(args, source)
+    elif args.parts_from:
+        raise UsageError("--parts-from is for DXIL text or bitcode; a dump has all its parts")
     else:
-        data, warnings = assemble(source)
-        for warning in warnings:
-            tell(args.file, warning)
-    _finish(args.output, validated_and_signed(data) if args.sign else data)
+        from dxbuild.container.yaml.assemble import assemble as assemble_yaml
+
+        data, warnings = assemble_yaml(source)
+    for warning in warnings:
+        tell(args.file, warning)
+    _finish(args.output, validated_and_signed(args.worker, data) if args.sign else data)
 
 
-def _assemble_module(source: bytes) -> bytes:
-    if not source.startswith(_BITCODE_MAGIC):
-        try:
-            source = source.decode("utf-8-sig").encode()
-        except UnicodeDecodeError:
-            remedy = "save it as UTF-8, as `dxbuild container disasm -o FILE` does"
-            raise ContainerError("this is not UTF-8 text", remedy=remedy) from None
-    with worker() as toolbox:
-        assembled = Container.parse(toolbox.assemble(source))
+def _assemble_module(args: Namespace, source: bytes) -> tuple[bytes, list[str]]:
+    module = program.bitcode_of(source) if program.is_bare(source) else _as_utf8(source)
+    if args.parts_from:
+        with about(args.parts_from):
+            original: Container | None = _load(args.parts_from)[1]
+    else:
+        original = carry_over.original_in(module)
     # Made anew, so that it has no digest: the assembler may sign what it has not validated.
-    return Container(assembled.parts).to_bytes()
+    assembled = Container(Container.parse(args.worker.toolbox.assemble(module)).parts)
+    if original is None:
+        return assembled.to_bytes(), []
+    completed, warnings = carry_over.carry_over(assembled, original)
+    return completed.to_bytes(), warnings
+
+
+def _as_utf8(text: bytes) -> bytes:
+    try:
+        return text.decode("utf-8-sig").encode()
+    except UnicodeDecodeError:
+        remedy = "save it as UTF-8, as `dxbuild container disasm -o FILE` does"
+        raise ContainerError("this is not UTF-8 text", remedy=remedy) from None
 
 
 def strip(args: Namespace) -> None:
-    data, container = _load(args.file)
-    if not edit.strip(container, args.kinds or ("debug", "reflection")):
+    data, kinds = read(args.file), args.kinds or ("debug", "reflection")
+    if is_spirv(data):
+        from dxbuild.spirv.edit import strip as strip_spirv
+
+        stripped = strip_spirv(data, kinds)
+        write(args.output, stripped)
+        has_changed = stripped != data
+    else:
+        container = _checked(data)
+        has_changed = bool(edit.strip(container, kinds))
+        _save_edit(args.output, container, data)
+    if not has_changed:
         tell(args.file, "there was nothing to strip", "note")
-    _save_edit(args.output, container, data)
 
 
 def set_private(args: Namespace) -> None:
@@ -91,9 +112,14 @@ def extract(args: Namespace) -> None:
 
 def _load(path: str) -> tuple[bytes, Container]:
     data = read(path)
+    return data, _checked(data)
+
+
+def _checked(data: bytes) -> Container:
+    """Parse a container, and refuse it if a known part is damaged."""
     container = Container.parse(data)
     decode_known(container)
-    return data, container
+    return container
 
 
 def _save_edit(path: str, container: Container, original: bytes) -> None:

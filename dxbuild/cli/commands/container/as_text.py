@@ -1,0 +1,75 @@
+"""The commands that turn a container into text which `assemble` takes back: dump and disasm."""
+
+import sys
+from argparse import Namespace
+
+from dxbuild.cli.commands.container.batch import Batch, Input, Wanted
+from dxbuild.cli.commands.container.files import printable, tell
+from dxbuild.container import Container
+from dxbuild.container.parts import program
+from dxbuild.container.typed import decode_known
+from dxbuild.container.yaml.dump import dump as dump_yaml
+from dxbuild.errors import ContainerError, DxbuildError
+
+
+def dump(args: Namespace) -> int:
+    batch = Batch(args.files, Wanted(), args.output, ".yaml")
+    return batch.run(lambda each, data: batch.emit(each, dump_yaml(data), "#"))
+
+
+def disasm(args: Namespace) -> int:
+    from dxbuild.container import carry_over
+
+    batch = Batch(args.files, Wanted(with_one_of=["DXIL", "ILDB"]), args.output, ".ll")
+    with_parts = bool(args.output) if args.parts is None else args.parts
+    on_terminal = not args.output and sys.stdout.isatty()
+
+    def show(each: Input, data: bytes) -> None:
+        lost = _check_for_program(data)
+        text = _listing(args, data)
+        if with_parts and not program.is_bare(data):
+            text += carry_over.as_comment(data)
+        elif lost and not on_terminal and args.parts is None:
+            tell(each.path, f"a container assembled from this listing will lack {lost}; add --parts", "note")
+        batch.emit(each, _coloured(text) if on_terminal else text, ";")
+
+    return batch.run(show)
+
+
+def _check_for_program(data: bytes) -> str | None:
+    """Refuse what DXC cannot list. Name what matters to a game, and is not in the listing."""
+    if program.is_bare(data):
+        program.bitcode_of(data)
+        return None
+    parts = decode_known(Container.parse(data))
+    if "DXIL" not in parts and "ILDB" not in parts:
+        raise ContainerError(
+            "there is no DXIL in it", remedy="`dxbuild container inspect` shows what it holds"
+        )
+    if "RTS0" in parts:
+        return "the root signature"
+    if "RDAT" in parts and parts["RDAT"].subobjects:
+        return "the subobjects"
+    return "the private data" if "PRIV" in parts else None
+
+
+def _listing(args: Namespace, data: bytes) -> str:
+    from dxbuild.cli.commands.container.checking import refuse_if_too_new
+
+    try:
+        return str(args.worker.toolbox.disassemble(data))
+    except DxbuildError as error:
+        refuse_if_too_new(error.message)
+        raise
+
+
+def _coloured(text: str) -> str:
+    from rich.console import Console
+    from rich.syntax import Syntax
+
+    console = Console()
+    with console.capture() as captured:
+        console.print(
+            Syntax("", "llvm", theme="ansi_dark").highlight(printable(text)), soft_wrap=True, end=""
+        )
+    return captured.get()
