@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from dxbuild.hooks.public import Project as Project
     from dxbuild.hooks.public import Step as Step
     from dxbuild.hooks.specs import hookimpl as hookimpl
+    from dxbuild.hooks.public import WorkerStep as WorkerStep
     from dxbuild.report import Report as Report
 
 _HOMES = {

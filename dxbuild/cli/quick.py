@@ -3,7 +3,7 @@
 After a build, a snapshot lists every file and folder that the build looked at or wrote. It is keyed by the
 command line, the folder and the environment. This module imports next to nothing, and a test keeps it so.
 
-    snapshot = a checksum and four sizes, LF, key, standard output, standard error, groups apart by NUL NUL
+    snapshot = a checksum and four sizes, LF, key, standard output, standard error, groups apart by three NULs
     group    = the hash of its stamps, a folder and its names, apart by NUL
 """
 
@@ -19,6 +19,7 @@ _VARIABLES = (
     "DXBUILD_DXC PATH LD_LIBRARY_PATH VULKAN_SDK CONDA_PREFIX PYTHONPATH NO_COLOR TERM GITHUB_WORKSPACE"
 )
 _MOST_SNAPSHOTS = 200
+_BETWEEN_GROUPS = "\0\0\0"  # two NULs stand around an empty folder, which settings have
 
 
 def snapshot_folder() -> str:
@@ -37,7 +38,7 @@ def replay(arguments: list[str]) -> bool:
     if stored_key != key or checksum != _checksum(parts):
         return False
     # Inputs come first, so an edit is found before any output is looked at.
-    for group in listed.decode(errors="surrogatepass").split("\0\0"):
+    for group in listed.decode(errors="surrogatepass").split(_BETWEEN_GROUPS):
         expected, folder, *names = group.split("\0")
         if hash(tuple(stamps_in(folder, names))) != int(expected):
             return False
@@ -49,7 +50,7 @@ def replay(arguments: list[str]) -> bool:
 def remember(arguments: list[str], stamps: dict[str, int], out: str, errors: str) -> None:
     key = _key(arguments)
     groups = by_folder(stamps).items()
-    listed = "\0\0".join("\0".join([str(hash(tuple(own.values()))), folder, *own]) for folder, own in groups)
+    listed = _BETWEEN_GROUPS.join("\0".join([str(hash(tuple(own.values()))), folder, *own]) for folder, own in groups)
     parts = [
         key,
         out.encode(errors="replace"),

@@ -9,7 +9,7 @@ from dxbuild.files.tracked import TrackedFiles
 
 # Each group has all that its first package imports, apart from plain values. A test holds that.
 LINKING = ("link", "container", "ir", "dxc", "hlsl")
-FINISHING = ("container", "ir")
+FINISHING = ("container", "ir", "spirv")
 MACHINE = ("cluster", "workers", *LINKING)
 
 _loaded: dict[
