@@ -13,7 +13,7 @@ import zlib
 
 from dxbuild import __version__
 from dxbuild.files.paths import cache_folder
-from dxbuild.files.stamps import by_folder, stamp, stamps_in
+from dxbuild.files.stamps import Proof, stamp, stamps_in
 
 _VARIABLES = (
     "DXBUILD_DXC PATH LD_LIBRARY_PATH VULKAN_SDK CONDA_PREFIX PYTHONPATH NO_COLOR TERM GITHUB_WORKSPACE"
@@ -47,10 +47,11 @@ def replay(arguments: list[str]) -> bool:
     return True
 
 
-def remember(arguments: list[str], stamps: dict[str, int], out: str, errors: str) -> None:
+def remember(arguments: list[str], stamps: Proof, out: str, errors: str) -> None:
     key = _key(arguments)
-    groups = by_folder(stamps).items()
-    listed = _BETWEEN_GROUPS.join("\0".join([str(hash(tuple(own.values()))), folder, *own]) for folder, own in groups)
+    listed = _BETWEEN_GROUPS.join(
+        "\0".join([str(hash(tuple(own.values()))), folder, *own]) for folder, own in stamps.items()
+    )
     parts = [
         key,
         out.encode(errors="replace"),

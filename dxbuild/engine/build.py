@@ -225,7 +225,13 @@ class Build:
         good, failures, scheduler, is_fresh = self.good, self.failures, self._scheduler, self._judge.is_fresh
         plan, pending = self.workspace.plan, []
         for start in range(0, len(steps), _PIECE):
-            for step in steps[start : start + _PIECE]:
+            piece = [step for step in steps[start : start + _PIECE] if step.name not in good]
+            if not self._remakes_fresh:
+                fresh = self._judge.plainly_fresh(piece)
+                if scheduler or failures:
+                    fresh = [name for name in fresh if name not in scheduler and name not in failures]
+                good.update(fresh)
+            for step in piece:
                 if step.name in good or step.name in failures:
                     continue
                 if self._remakes_fresh or (step.needs and self._waits(step)):

@@ -15,7 +15,7 @@ from dxbuild.errors import UsageError
 from dxbuild.files import names
 from dxbuild.files.atomic import write_atomically
 from dxbuild.files.paths import real_path
-from dxbuild.files.stamps import native
+from dxbuild.files.stamps import Proof, by_folder, native
 from dxbuild.toolchain.choose import Requirement, Toolchain, choose
 
 
@@ -37,18 +37,23 @@ class History(NamedTuple):
     def is_read(self, path: str) -> bool:
         return self.readers.is_read(path, self.judge.inputs)
 
-    def proof(self, built: set[str]) -> dict[str, int] | None:
+    def proof(self, built: set[str]) -> Proof | None:
         """Return stamps that hold only while the records `built` do, if there are such stamps."""
-        records = [self.records.by_name[name] for name in built]
-        if any(record.doubt for record in records):
+        records = [record for name, record in self.records.by_name.items() if name in built]
+        if any([record.doubt for record in records]):  # noqa: C419 (a list is twice as fast)
             return None
-        ids = {id for record in records for id in (record.inputs, record.plugin_inputs)}
+        ids = {record.inputs for record in records} | {record.plugin_inputs for record in records}
         if not all(self.judge.inputs.holds(id, self.records.input_sets[id]) for id in ids):
             return None
-        written = self.outputs.stamps(name for record in records for name, _ in record.written)
+        names = [name for record in records for name, _ in record.outputs]
+        written = self.outputs.stamps(names + [record.pdb[0] for record in records if record.pdb])
         if written is None or not (read := self.workspace.files.proof()):
             return None
-        return {**read, **written, **self.records.journal.stamps(), **self.outputs.journal.stamps()}
+        # Inputs come first, so that the quick path finds an edit before it looks at any output.
+        proof = by_folder({**read, **self.records.journal.stamps(), **self.outputs.journal.stamps()})
+        for folder, stamps in written.items():
+            proof[folder] = proof.get(folder, {}) | stamps
+        return proof
 
 
 def recall(workspace: Workspace, dxc: str | None, store: LocalStore) -> History:

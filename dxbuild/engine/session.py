@@ -23,6 +23,7 @@ from dxbuild.engine.steps.context import Context
 from dxbuild.engine.workspace import Workspace
 from dxbuild.files.atomic import cannot_write
 from dxbuild.files.paths import cache_folder
+from dxbuild.files.stamps import Proof
 from dxbuild.graph.plan import Step
 from dxbuild.report import Report
 from dxbuild.toolchain.choose import Toolchain
@@ -49,7 +50,7 @@ class BuildResult:
     def __getattr__(self, name: str) -> Any:
         return self if name == "run" else getattr(self.report, name)
 
-    def proof(self) -> dict[str, int] | None:
+    def proof(self) -> Proof | None:
         """Return stamps that hold only while another build would do nothing, if there are such stamps."""
         if not self.report.ok or self.held_back or self._is_troubled:
             return None
@@ -112,7 +113,7 @@ class Session(Listener):
     def interrupted(self) -> bool:
         return self._result.interrupted
 
-    def proof(self) -> dict[str, int] | None:
+    def proof(self) -> Proof | None:
         return self._result.proof()
 
     def build(

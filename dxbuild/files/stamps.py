@@ -10,6 +10,7 @@ import os
 import sys
 import time
 
+Proof = dict[str, dict[str, int]]  # stamps by folder and name, as `stamps_in` takes them
 MISSING = 0
 _TICK_NS = 50_000_000
 _COARSE_TICK_NS = 2_100_000_000  # FAT, exFAT and some network shares
@@ -109,9 +110,9 @@ def stamps_in(folder: str, names: list[str]) -> list[int]:
     return [stamp(folder + name) for name in names]
 
 
-def by_folder(stamps: dict[str, int]) -> dict[str, dict[str, int]]:
-    """Group stamps for `stamps_in`. A folder keeps its final separator, and settings have no folder."""
-    groups: dict[str, dict[str, int]] = {}
+def by_folder(stamps: dict[str, int]) -> Proof:
+    """A folder keeps its final separator, and settings have no folder."""
+    groups: Proof = {}
     for path, noted in stamps.items():
         cut = 0 if path.startswith(("$", ">")) else max(path.rfind("/"), path.rfind(os.sep)) + 1
         groups.setdefault(path[:cut], {})[path[cut:] or "."] = noted

@@ -18,6 +18,7 @@ from dxbuild.engine.load import find_manifest, load
 from dxbuild.engine.session import Session
 from dxbuild.engine.workspace import Workspace
 from dxbuild.errors import DxbuildError, UsageError
+from dxbuild.files.stamps import Proof
 from dxbuild.report import Message, Report
 
 
@@ -90,9 +91,7 @@ def _write_for_tools(args: argparse.Namespace, events: Events | None, report: Re
         sys.stdout.write(results.as_json(report))
 
 
-def _remember(
-    args: argparse.Namespace, printer: Printer, stamps: dict[str, int], report: Report, folder: str
-) -> None:
+def _remember(args: argparse.Namespace, printer: Printer, stamps: Proof, report: Report, folder: str) -> None:
     """Leave the quick path what this command prints when it has nothing to do."""
     with redirect_stdout(io.StringIO()) as out:
         _write_for_tools(args, Events(printer, out) if args.events else None, report)

@@ -9,8 +9,10 @@ from msgspec.structs import replace
 from dxbuild.diagnostics import Diagnostic
 from dxbuild.engine.state.records import Records
 from dxbuild.engine.workspace import Workspace
-from dxbuild.errors import DxbuildError
+from dxbuild.files.stamps import native
+from dxbuild.files.tracked import TrackedFiles
 from dxbuild.graph.plan import Step
+from dxbuild.project.model import Target
 
 NOT_DEFINED = "false"  # as the manifest writes it
 
@@ -46,63 +48,64 @@ def _all_agree(by_value: list[dict[object, bytes]]) -> bool:
 
 def unused_axis_warnings(workspace: Workspace, records: Records, good: set[str]) -> Iterator[Diagnostic]:
     """Warn of each axis that no source of its table mentions, and that changes nothing: a typo, as a rule."""
-    tables: dict[str, list[Step]] = {}
-    for name, target in workspace.project.targets.items():
+    tables: dict[str, list[Target]] = {}
+    for target in workspace.project.targets.values():
         if target.axes and target.kind != "link":
-            tables.setdefault(target.group, []).extend(workspace.plan.by_target[name])
+            tables.setdefault(target.group, []).append(target)
     texts: dict[str, bytes] = {}
-    for table, steps in tables.items():
-        if not steps or not good.issuperset([step.name for step in steps]):
+    for table, targets in tables.items():
+        groups = [workspace.plan.by_target[target.name] for target in targets]
+        names = [[step.name for step in steps] for steps in groups]
+        if not all(names) or not all(map(good.issuperset, names)):
             continue
-        target = steps[0].target
+        products = [[records.by_name[name].product for name in own] for own in names]
+        target = targets[0]
         for axis, values in target.axes.items():
-            if len(values) < 2 or axis in target.named_axes or _first_pair_differs(steps, records, axis):
+            if len(values) < 2 or axis in target.named_axes:
                 continue
-            if (
-                _is_mentioned(axis, steps, workspace, records, texts)
-                or len(equal_values(steps, records, axis)) > 1
-            ):
+            if any(_changes(axis, steps, own, records) for steps, own in zip(groups, products, strict=True)):
                 continue
-            found = target.place.at("permutations", axis).error(
-                f"no source of '{table}' mentions the axis {axis}, and its values give equal shaders",
-                "check its spelling, or remove it",
-            )
-            yield replace(Diagnostic.of(found), severity="warning")
+            if not _is_mentioned(axis, groups, workspace, records, texts):
+                found = target.place.at("permutations", axis).error(
+                    f"no source of '{table}' mentions the axis {axis}, and its values give equal shaders",
+                    "check its spelling, or remove it",
+                )
+                yield replace(Diagnostic.of(found), severity="warning")
 
 
-def _first_pair_differs(steps: Sequence[Step], records: Records, axis: str) -> bool:
-    """Most axes are cleared by one comparison, so a build does not have to look at every variant."""
-    first = steps[0]
-    axes = list(first.target.axes)
-    stride = len(first.target.flags) * math.prod(
-        len(first.target.axes[a]) for a in axes[axes.index(axis) + 1 :]
-    )
-    if stride >= len(steps):
-        return False
-    other = steps[stride]
-    same_but_axis = {**first.variant, axis: ""} == {**other.variant, axis: ""}
-    if not (same_but_axis and (other.target.name, other.format) == (first.target.name, first.format)):
-        return False
-    return records.by_name[first.name].product != records.by_name[other.name].product
+def _changes(axis: str, steps: Sequence[Step], products: list[bytes], records: Records) -> bool:
+    """Say whether `axis` changes one of a target's `products`. Every build asks, so this has to be quick."""
+    target = steps[0].target
+    counts = [*map(len, target.axes.values()), len(target.flags)]
+    if target.named_axes or math.prod(counts) != len(steps):
+        return len(equal_values(steps, records, axis)) > 1
+    # With no variant left out, each value of the axis has a run of `stride` steps, in turn.
+    position = list(target.axes).index(axis)
+    stride, count = math.prod(counts[position + 1 :]), counts[position]
+    blocks = range(0, len(products), stride * count)
+    return any(products[at : at + stride * count] != products[at : at + stride] * count for at in blocks)
 
 
 def _is_mentioned(
-    axis: str, steps: Sequence[Step], workspace: Workspace, records: Records, texts: dict[str, bytes]
+    axis: str, groups: list[list[Step]], workspace: Workspace, records: Records, texts: dict[str, bytes]
 ) -> bool:
     """`texts` keeps what has been read. A define's value may name the axis too."""
-    if any(axis in text for text in steps[0].target.defines.values()):
+    if any(axis in text for text in groups[0][0].target.defines.values()):
         return True
-    word, seen = axis.partition("(")[0].encode(), set()
-    for step in steps:
-        if (input_set := records.by_name[step.name].inputs) in seen:
-            continue
-        seen.add(input_set)
-        for read in records.input_sets[input_set]:
-            if read.digest and read.name not in texts:
-                with suppress(DxbuildError):
-                    file = workspace.files.read(read.name)
-                    # Without its NULs, UTF-16 reads as ASCII does.
-                    texts[read.name] = file.data.replace(b"\0", b"") if file else b""
-            if word in texts.get(read.name, b""):
+    word = axis.partition("(")[0].encode()
+    for steps in groups:
+        input_sets = {records.by_name[step.name].inputs for step in steps}
+        for name in {read.name for id in input_sets for read in records.input_sets[id] if read.digest}:
+            if name not in texts:
+                texts[name] = _text_of(name, workspace.files)
+            if word in texts[name]:
                 return True
     return False
+
+
+def _text_of(name: str, files: TrackedFiles) -> bytes:
+    """Without its NULs, UTF-16 reads as ASCII does. The file has been looked at, so it is tracked already."""
+    file = files.look(name)
+    with suppress(OSError), open(native(file.identity if file else ""), "rb", buffering=0) as stream:
+        return stream.readall().replace(b"\0", b"")
+    return b""

@@ -4,7 +4,7 @@ Runs nothing and writes nothing: `schedule` orders the steps, and `state` stores
 """
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 
@@ -33,6 +33,28 @@ class Judge:
         if record is None or self.inputs.verdict(record.inputs) is False:
             return False
         return next(self.reasons(step), None) is None
+
+    def plainly_fresh(self, steps: Sequence[Step]) -> list[str]:
+        """Return the names of some of `steps` that are fresh, at a third of the cost of `is_fresh`.
+
+        It takes only the usual case, a step with no needs and a single file. The rest is for `is_fresh`.
+        """
+        records, owned = self._records.by_name, self._outputs.owned
+        files: dict[str, str] = {}
+        alike: tuple[object, ...] = ()  # the variants of a target follow each other, and share all of this
+        is_unchanged = False
+        for step in steps:
+            record = records.get(step.name)
+            if record is None or record.needs or step.needs or record.pdb or len(record.outputs) != 1:
+                continue
+            shared = id(step.target), step.format, record.signature, record.inputs, record.plugin_inputs
+            if shared != alike or step.sources:
+                alike, is_unchanged = shared, self._same_signature_and_inputs(step, record)
+            if is_unchanged and record.variant == step.variant and record.product and not record.doubt:
+                name, digest = record.outputs[0]
+                if (own := owned.get(name)) and own.digest == digest:
+                    files[step.name] = name
+        return list(files) if self._outputs.are_untouched(files.values()) else []
 
     def reasons(self, step: Step) -> Iterator[Reason]:
         """Yield each reason why `step` has to run."""
@@ -68,6 +90,11 @@ class Judge:
         if record.pdb and self._records.owns_pdb(record.name, record.pdb[0]):
             written = (*written, record.pdb)
         return [name for name, digest in written if not self._outputs.holds(name, digest)]
+
+    def _same_signature_and_inputs(self, step: Step, record: Record) -> bool:
+        sets = self._records.input_sets
+        same = record.signature == self.signature(step).id
+        return same and all(self.inputs.holds(id, sets[id]) for id in (record.inputs, record.plugin_inputs))
 
     def _reasons_besides_inputs(self, step: Step, record: Record) -> Iterator[Reason]:
         signature = self.signature(step)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -13,7 +14,7 @@ from dxbuild.errors import DxbuildError
 from dxbuild.files import names
 from dxbuild.files.atomic import TEMPORARY, cannot_write, remove, write_atomically
 from dxbuild.files.digests import hash_file
-from dxbuild.files.stamps import MISSING, native, stamp
+from dxbuild.files.stamps import MISSING, Proof, native, stamp, stamps_in
 
 
 class Owned(Struct, array_like=True, gc=False):
@@ -81,10 +82,24 @@ class Outputs:
                     return stream.read(size)
         return None
 
-    def stamps(self, names: Iterable[str]) -> dict[str, int] | None:
-        """Return the stamps that vouch for the files `names`, by path, or None if one has none yet."""
-        stamps = {self._prefix + name: self.owned.get(name, _NOT_OURS).stamp for name in names}
-        return stamps if all(stamps.values()) else None
+    def stamps(self, names: Iterable[str]) -> Proof | None:
+        """Return the stamps that vouch for the files `names`, or None if one has none yet."""
+        proof = self._by_folder(names)
+        return proof if all(all(own.values()) for own in proof.values()) else None
+
+    def are_untouched(self, names: Iterable[str]) -> bool:
+        """Say whether the files `names` all have the stamps that vouch for them."""
+        proof = self.stamps(names)
+        return proof is not None and all(
+            stamps_in(folder, list(own)) == list(own.values()) for folder, own in proof.items()
+        )
+
+    def _by_folder(self, names: Iterable[str]) -> Proof:
+        owned, groups = self.owned, defaultdict[str, dict[str, int]](dict)
+        for name in names:
+            folder, _, base = name.rpartition("/")
+            groups[folder][base] = owned.get(name, _NOT_OURS).stamp
+        return {os.path.join(self._prefix, folder, ""): own for folder, own in groups.items()}
 
     def read(self, name: str, digest: bytes) -> bytes:
         with suppress(OSError), open(native(self.path(name)), "rb") as stream:
