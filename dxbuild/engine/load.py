@@ -19,6 +19,7 @@ from dxbuild.files.stamps import native
 from dxbuild.files.tracked import TrackedFiles
 from dxbuild.graph import lint
 from dxbuild.hooks import public
+from dxbuild.hooks.effects import Effects
 from dxbuild.hooks.plugin import Plugin
 from dxbuild.project import manifest
 from dxbuild.project.documents import Documents
@@ -71,14 +72,14 @@ def load(options: Options, files: TrackedFiles, name: str) -> Workspace:
     files.pass_over(_written_folders(project, files))
     plugins = [Plugin(settings, files) for settings in project.plugins]
     folder = f"{project.out}/{project.folder}{_GENERATED_FOLDER}".removeprefix("./")
-    effects = public.Effects(files.read)
+    effects = Effects(files.read)
     editor = public.Project(
         config=project.config, _effects=effects, _tables=tables, _glob=files.glob, _generated_folder=folder
     )
     warnings = configure(plugins, editor, effects)
     for generated, content in effects.files.items():
         files.generate(f"{folder}/{generated}", content)
-    compilers = [plugin for plugin in plugins if "dxbuild_compile" in plugin.hooks]
+    compilers = list(filter(_compiles, plugins))
     project = resolver.with_targets(
         project, options.defines, lambda target: any(applies(plugin, target) for plugin in compilers)
     )
@@ -103,6 +104,13 @@ def _parse(name: str, files: TrackedFiles) -> tuple[dict[str, Any], Location]:
     if file is None:
         raise ManifestError("the manifest is gone", remedy="restore it", file=name)
     return manifest.parse(file.data, name)
+
+
+def _compiles(plugin: Plugin) -> bool:
+    hook = "dxbuild_compile"
+    return hook in plugin.hooks and any(
+        plugin.runs_for(hook, "shader", format) for format in ("dxil", "spirv")
+    )
 
 
 def _written_folders(project: Project, files: TrackedFiles) -> set[str]:

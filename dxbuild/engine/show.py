@@ -16,7 +16,7 @@ from dxbuild.engine.load import load
 from dxbuild.engine.options import Options
 from dxbuild.engine.session import Session
 from dxbuild.engine.steps.commands import arguments, for_shell
-from dxbuild.engine.workspace import Workspace, applies
+from dxbuild.engine.workspace import Workspace
 from dxbuild.errors import DxbuildError, UsageError
 from dxbuild.files.paths import cache_folder
 from dxbuild.files.stamps import native
@@ -30,7 +30,7 @@ from dxbuild.workers.pool import Pool
 from dxbuild.workers.preprocess import Preprocessed, Request
 
 _SPIRV_MAGIC = b"\x03\x02\x23\x07"
-_HOOKS_THAT_CHANGE_BYTES = {"dxbuild_compile", "dxbuild_transform", "dxbuild_container_built"}
+_HOOKS_THAT_CHANGE_BYTES = ("dxbuild_compile", "dxbuild_transform", "dxbuild_container_built")
 _HOOKS_OF_A_WHOLE_BUILD = {"dxbuild_collect", "dxbuild_collect_target", "dxbuild_build_finished"}
 _EXAMPLES = 5
 
@@ -55,7 +55,7 @@ def one_step(workspace: Workspace, selector: str) -> Step:
 def command(workspace: Workspace, step: Step) -> str:
     """Return the dxc command that writes the variant into the project's folder, if it is run there."""
     if step.kind != "link":
-        _refuse_if_not_compiled(step)
+        _refuse_unless_dxc_compiles(workspace, step)
     elif not step.needed("library"):
         raise _see_libraries(step, "is linked from source, which no dxc command does")
     return for_shell(step, workspace.shown(workspace.objects), posixpath.basename(step.name))
@@ -75,16 +75,16 @@ def caveats(workspace: Workspace, step: Step) -> list[str]:
         found.append(f"a build then attaches the root signature '{target.rootsig}'")
     if "-Qembed_debug" in flags or "-Zss" in flags:
         found.append("debug information in the shader records the command, so the bytes will differ")
-    for plugin in workspace.plugins:
-        if plugin.hooks & _HOOKS_THAT_CHANGE_BYTES and applies(plugin, target):
+    for hook in _HOOKS_THAT_CHANGE_BYTES:
+        for plugin in workspace.chain(hook, step).plugins:
             found.append(f"in a build, plugin '{plugin.name}' may change the bytes")
-    return found
+    return list(dict.fromkeys(found))
 
 
 def preprocessed(workspace: Workspace, step: Step, options: Options) -> Preprocessed:
     if step.kind == "link":
         raise _see_libraries(step, "is a link, and has no text of its own")
-    _refuse_if_not_compiled(step)
+    _refuse_unless_dxc_compiles(workspace, step)
     generated = {
         workspace.shown(workspace.project.folder + name): content
         for name, content in workspace.generated.items()
@@ -155,11 +155,14 @@ def _ask(workspace: Workspace, job: protocol.Job, options: Options) -> bytes:
     return reply.data
 
 
-def _refuse_if_not_compiled(step: Step) -> None:
-    if step.target.prebuilt:
+def _refuse_unless_dxc_compiles(workspace: Workspace, step: Step) -> None:
+    target = step.target
+    if target.prebuilt:
         raise UsageError(f"{step.label} is prebuilt, so nothing compiles it", remedy="try --asm")
-    if not step.target.profile:
-        raise UsageError(f"a plugin compiles {step.label}, and DXC does not", remedy="try --asm")
+    # A plugin may leave HLSL to DXC, so that only gets a caveat.
+    is_hlsl = "_6_" in target.profile and (target.source or "").lower().endswith((".hlsl", ".fx"))
+    if not is_hlsl and (compilers := workspace.chain("dxbuild_compile", step).plugins):
+        raise UsageError(f"plugin '{compilers[0].name}' compiles {step.label}, not DXC", remedy="try --asm")
 
 
 def _see_libraries(link: Step, why: str) -> UsageError:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -33,7 +34,14 @@ def test_the_examples_build_signed_and_valid(project, dxc):
     assert forward["RTS0"] == Container.parse(project.read("forward_root.rootsig"))["RTS0"]
     assert forward["PRIV"] == b"Example Games: forward MODEL=ggx"
     assert project.build().ran == set()
-    assert project.build(config="debug").ok
+    console = project.build(config="console,debug")
+    sprites = {Path(output.path).name for output in console.outputs if output.target == "sprite"}
+    assert sprites == {
+        "sprite_VS_q1.cso",
+        "sprite_PS_q1.cso",
+        "sprite_PS_text_q1.cso",
+        "sprite_PS_outline_q1.cso",
+    }
 
 
 @pytest.mark.parametrize("lines", ['flags = ["-Vd"]', 'profile = "lib_6_x"'])

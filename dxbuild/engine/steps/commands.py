@@ -52,10 +52,3 @@ def for_shell(step: Step, objects: str, output: str | None = None) -> str:
 def link_request(target: Target) -> LinkRequest:
     flags = tuple(without_preprocessor_options(target.flags["dxil"]))
     return LinkRequest(target.profile, target.entry, target.exports, target.imports, flags, target.link_map)
-
-
-def is_validated(step: Step) -> bool:
-    """Say whether DXC's success means that the validator passed the result."""
-    target = step.target
-    skipped = target.prebuilt or target.profile.endswith("_x") or "-Vd" in target.flags[step.format]
-    return step.format == "dxil" and not skipped
