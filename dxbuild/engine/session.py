@@ -48,7 +48,7 @@ class BuildResult:
         self._history, self._is_troubled = history, is_troubled
 
     def __getattr__(self, name: str) -> Any:
-        return self if name == "run" else getattr(self.report, name)
+        return getattr(self.report, name)
 
     def proof(self) -> Proof | None:
         """Return stamps that hold only while another build would do nothing, if there are such stamps."""
@@ -105,17 +105,6 @@ class Session(Listener):
         self._own_pool.close()
         self._store.close()
 
-    @property
-    def run(self) -> Build | None:
-        return self._build
-
-    @property
-    def interrupted(self) -> bool:
-        return self._result.interrupted
-
-    def proof(self) -> Proof | None:
-        return self._result.proof()
-
     def build(
         self,
         workspace: Workspace,
@@ -147,8 +136,7 @@ class Session(Listener):
         if build.failures or not build.stopped:
             workspace.announce(report)
         is_troubled = bool(self._troubles or self._store.trouble)
-        self._result = BuildResult(report, build, history, self.pool.spans or (), is_troubled)
-        return self._result
+        return BuildResult(report, build, history, self.pool.spans or (), is_troubled)
 
     def last_build(self, workspace: Workspace) -> Build | None:
         """Return the latest build, if it was of `workspace` and no other process has built since."""

@@ -46,8 +46,8 @@ class Repeats:
 
     def note(self, step: Step, failure: StepFailed, good: set[str]) -> bool:
         """Count a failure, and say whether more steps are now expected to fail."""
-        first = next((found for found in failure.diagnostics if found.severity == "error"), None)
-        if not (failure.repeats and first and first.file):
+        first = _first_error(failure)
+        if not (first and first.file):
             return False
         error, target = replace(first, notes=()), step.target.name
         by_target = self._by_target.setdefault(error, Counter())
@@ -98,16 +98,22 @@ class Repeats:
 
 def without_noise(failure: StepFailed, files: TrackedFiles) -> StepFailed:
     """DXC answers a binary file with a message for every few bytes. Put one error in their place."""
-    name = next((found.file for found in failure.diagnostics if found.severity == "error"), None)
-    if not (failure.repeats and name):
+    first = _first_error(failure)
+    if not (first and first.file and first.line):  # one without a line is dxbuild's own
         return failure
     with suppress(DxbuildError):
-        file = files.read(name)
+        file = files.read(first.file)
         if file and _is_binary(file.data):
             remedy = "check which file is meant: a source or a header has to be text"
-            error = Diagnostic("error", "this is a binary file, not HLSL", name, remedy=remedy)
+            error = Diagnostic("error", "this is a binary file, not HLSL", first.file, remedy=remedy)
             return StepFailed([error], failure.inputs, repeats=True)
     return failure
+
+
+def _first_error(failure: StepFailed) -> Diagnostic | None:
+    """Return it only if the same inputs would give it again."""
+    errors = (found for found in failure.diagnostics if found.severity == "error")
+    return next(errors, None) if failure.repeats else None
 
 
 def _is_binary(data: bytes) -> bool:
