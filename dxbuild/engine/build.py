@@ -14,7 +14,7 @@ from dxbuild.engine.freshness.readers import Readers
 from dxbuild.engine.schedule import Scheduler
 from dxbuild.engine.state.records import Record
 from dxbuild.engine.steps.context import Context
-from dxbuild.engine.steps.make import make, produce
+from dxbuild.engine.steps.make import make, offer
 from dxbuild.engine.steps.outcome import StepFailed
 from dxbuild.engine.steps.repeats import Skipped, without_noise
 from dxbuild.errors import DxbuildError
@@ -359,7 +359,7 @@ class Build:
         verifies = self.context.options.verify and step.kind == "compile"
         if (step.needs or self._remakes_fresh) and not verifies and self._judge.is_fresh(step):
             if self.context.cache.uploads and step.kind != "collect":
-                yield from produce(step, self.context, urgency)
+                yield from offer(step, self.context, urgency)
             return
         while True:
             saves = self._saves

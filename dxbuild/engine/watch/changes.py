@@ -12,7 +12,7 @@ from dxbuild.engine.workspace import Workspace
 from dxbuild.files.paths import real_path
 from dxbuild.files.stamps import stamp
 from dxbuild.files.tracked import TrackedFiles
-from dxbuild.hooks.loading import is_installed
+from dxbuild.hooks.tracking.names import is_installed
 
 _QUIET_SECONDS = 0.005  # between the events of one save
 _BURST_SECONDS = 0.05  # between the files of a branch switch

@@ -26,6 +26,7 @@ class Rebuild(NamedTuple):
 
     report: Report
     causes: list[str]  # the files that changed
+    reloaded: bool  # the project was loaded anew
     seconds: float
 
 
@@ -81,14 +82,15 @@ class Watcher(Listener):
     def rebuild(self) -> Rebuild:
         """Build until a build is not superseded. The report covers those that were, too."""
         start, report, retried = time.monotonic(), None, False
-        self._causes = set()
+        self._causes, before = set(), self.workspace
         while True:
             report = self._build(report)
             if self.changes:
                 continue
             if retried or not self._unsteady:
                 self._enter_working_folder()
-                return Rebuild(report, sorted(self._causes), time.monotonic() - start)
+                reloaded = self.workspace is not before
+                return Rebuild(report, sorted(self._causes), reloaded, time.monotonic() - start)
             # A file that was saved just before it was first looked at sends no event that we would follow.
             retried = True
             self.changes.examine()

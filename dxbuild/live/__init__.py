@@ -1,0 +1,1 @@
+"""Variants on demand for a running game: the server behind `dxbuild serve`, and its Python client."""

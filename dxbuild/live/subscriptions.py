@@ -1,0 +1,92 @@
+"""Which client follows which variant, and what each was last sent."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from dxbuild.files.inputs import digest_of
+from dxbuild.graph.plan import Step
+from dxbuild.live.gate import Connection
+from dxbuild.live.wire import Kind, Request
+
+
+@dataclass(eq=False, slots=True)
+class Subscription:
+    """One id of one client."""
+
+    connection: Connection
+    id: int
+    request: Request
+    step: Step | None = None  # None until it is found in the manifest
+    awaits_answer: bool = True
+    last_sent: bytes = b""  # the digest of the shader or of the error
+
+    def lacks(self, digest: bytes) -> bool:
+        return self.awaits_answer or digest != self.last_sent
+
+
+class Subscriptions:
+    """All clients' subscriptions. One is due while the server has yet to look at it."""
+
+    def __init__(self) -> None:
+        self.by_step: dict[str, dict[Subscription, None]] = {}
+        self._by_client: dict[Connection, dict[int, Subscription]] = {}
+        self._due: dict[Connection, dict[Subscription, None]] = {}
+
+    def __iter__(self) -> Iterator[Subscription]:
+        return (each for own in self._by_client.values() for each in own.values())
+
+    def add(self, connection: Connection, id: int, request: Request) -> Subscription:
+        self.remove(connection, id)
+        subscription = self._by_client.setdefault(connection, {})[id] = Subscription(connection, id, request)
+        self.make_due(subscription)
+        return subscription
+
+    def remove(self, connection: Connection, id: int) -> None:
+        if subscription := self._by_client.get(connection, {}).pop(id, None):
+            self.assign(subscription, None)
+            self._due.get(connection, {}).pop(subscription, None)
+
+    def remove_client(self, connection: Connection) -> None:
+        for subscription in self._by_client.pop(connection, {}).values():
+            self.assign(subscription, None)
+        self._due.pop(connection, None)
+
+    def assign(self, subscription: Subscription, step: Step | None) -> None:
+        if old := subscription.step:
+            del self.by_step[old.name][subscription]
+            if not self.by_step[old.name]:
+                del self.by_step[old.name]
+        subscription.step = step
+        if step:
+            self.by_step.setdefault(step.name, {})[subscription] = None
+
+    def make_due(self, subscription: Subscription) -> None:
+        self._due.setdefault(subscription.connection, {})[subscription] = None
+
+    def take_due(self, most: int) -> list[Subscription]:
+        """Take up to `most` of each client that has room for answers, so that none crowds another out."""
+        taken = []
+        for connection, due in self._due.items():
+            if due and not connection.is_behind:
+                own = [subscription for subscription, _ in zip(due, range(most), strict=False)]
+                for subscription in own:
+                    del due[subscription]
+                taken += own
+        return taken
+
+    def send_shader(self, subscription: Subscription, data: bytes) -> None:
+        self._send(subscription, data, Kind.SHADER if subscription.awaits_answer else Kind.NEW_SHADER)
+
+    def send_error(self, subscription: Subscription, text: str) -> None:
+        kind = Kind.ERROR if subscription.awaits_answer else Kind.NEW_ERROR
+        self._send(subscription, text.encode(errors="replace"), kind)
+
+    def _send(self, subscription: Subscription, body: bytes, kind: Kind) -> None:
+        """A client that is behind is sent nothing now. Once it has caught up, it gets what is newest then."""
+        if not subscription.lacks(digest := digest_of(body)):
+            return
+        if subscription.connection.is_behind:
+            self.make_due(subscription)
+            return
+        subscription.connection.send(kind, subscription.id, body)
+        subscription.awaits_answer, subscription.last_sent = False, digest
