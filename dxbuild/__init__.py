@@ -12,14 +12,16 @@ if TYPE_CHECKING:
     from dxbuild.hooks.public import BuiltShader as BuiltShader
     from dxbuild.hooks.public import Project as Project
     from dxbuild.hooks.public import Step as Step
-    from dxbuild.hooks.specs import hookimpl as hookimpl
     from dxbuild.hooks.public import WorkerStep as WorkerStep
+    from dxbuild.hooks.specs import hookimpl as hookimpl
+    from dxbuild.live.client import connect as connect
     from dxbuild.report import Report as Report
 
 _HOMES = {
     "build": "api",
     "Build": "hooks.public",
     "BuiltShader": "hooks.public",
+    "connect": "live.client",
     "Container": "container",
     "DxbuildError": "errors",
     "hookimpl": "hooks.specs",

@@ -52,6 +52,9 @@ def dispatch(arguments: list[str]) -> int:
         args.targets, args.arguments = getattr(args, "targets", []) + extra, arguments
         return int(importlib.import_module(f"dxbuild.cli.commands.{command}").run(args))
 
+    if command == "serve":
+        with head_start(2):
+            return run()
     if command != "build":
         return run()
     if dry_run():

@@ -3,6 +3,7 @@
 COMMANDS = {
     "build": "build the targets (the default command)",
     "watch": "build, then again on each change",
+    "serve": "watch, and build the variants that a running game asks for",
     "init": "start a project, or import one",
     "list": "list targets and their variant counts",
     "graph": "show what each target needs",
