@@ -55,9 +55,14 @@ def guard(path: str) -> str:
     return f"DXBUILD_{hashlib.sha256(path.encode()).hexdigest()[:16].upper()}_H"
 
 
+def guarded(origin: str, lines: Iterable[str]) -> list[str]:
+    """Put `lines` within an include guard that is named after `origin`."""
+    return [f"#ifndef {guard(origin)}", f"#define {guard(origin)}", *lines, "#endif"]
+
+
 def header(path: str, lines: Iterable[str]) -> str:
     """Return the text of the header `path`: the banner, and `lines` within an include guard."""
-    return "\n".join([f"{BANNER}#ifndef {guard(path)}", f"#define {guard(path)}", *lines, "#endif\n"])
+    return BANNER + "\n".join(guarded(path, lines)) + "\n"
 
 
 def include(path: str, includer: str) -> str:

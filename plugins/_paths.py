@@ -1,4 +1,4 @@
-"""Name a plugin's files after the shader that they belong to, by a template among its options."""
+"""Check the templates by which a plugin's options name its files."""
 
 import posixpath
 import re
@@ -22,20 +22,8 @@ def check(option: str, template: str, fields: Sequence[str] = SHADER_FIELDS) -> 
             )
 
 
-def fill(template: str, shader: dxbuild.Step | dxbuild.BuiltShader) -> str:
-    values = {
-        # An output without an extension may end in a variant, such as .BIAS-0.5.
-        "path": re.sub(r"\.[A-Za-z]\w*$", "", shader.path),
-        "stem": posixpath.splitext(posixpath.basename(shader.source))[0] if shader.source else shader.target,
-        "target": shader.target,
-        "format": shader.format,
-    }
-    return posixpath.normpath(_FIELD.sub(lambda found: values[found[1]], template).replace("\\", "/"))
-
-
-def fill_for_format(template: str, step: dxbuild.Step) -> str:
-    """Like `fill`, for a file that both formats have. SPIR-V's gets `.spirv`, unless the template tells."""
-    path = fill(template, step)
-    if step.format == "spirv" and "{format}" not in template:
-        return ".spirv".join(posixpath.splitext(path))
-    return path
+def for_format(name: str, format: str, template: str, suffix: str = ".spirv") -> str:
+    """Put `suffix` before the extension of SPIR-V's `name`, unless its `template` tells the formats apart."""
+    if format == "spirv" and "{format}" not in template:
+        return suffix.join(posixpath.splitext(name))
+    return name

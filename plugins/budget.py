@@ -1,12 +1,14 @@
 """Fail a shader that has too many instructions or bindings, or needs a feature that the game does not."""
 
-import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from math import inf
 
 import dxbuild
 from dxbuild.container import Container
+from dxbuild.spirv import is_spirv
+
+from . import _final
 
 _INSTRUCTIONS = ("total", "arithmetic", "texture", "memory", "wave", "branch", "other")
 _BINDINGS = ("total", "cbv", "srv", "uav", "sampler")
@@ -19,8 +21,6 @@ class Options:
     bindings: int | dict[str, int] | None = None
     allow_features: list[str] | None = None
     forbid_features: list[str] = field(default_factory=list)
-    # Counting is slow, and many variants have the same program.
-    counted: dict[bytes, dict[str, int]] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         from dxbuild.container.parts import features
@@ -42,50 +42,56 @@ def dxbuild_options() -> type:
 
 
 @dxbuild.hookimpl
-def dxbuild_output_ready(data: bytes, step: dxbuild.Step, options: Options) -> None:
-    # A prebuilt library is someone else's, and LLVM may abort on its bitcode.
-    if step.format != "dxil" or step.kind == "rootsig" or (step.source or "").lower().endswith(".dxil"):
+def dxbuild_runs_for(kind: str) -> bool:
+    return kind != "rootsig"
+
+
+@dxbuild.hookimpl
+def dxbuild_inspect(data: bytes, step: dxbuild.WorkerStep, options: Options) -> None:
+    if not _final.is_readable(data, step):
         return
-    for excess in _excesses(Container.parse(data), options):
+    for excess in _excesses(data, options):
         step.error(f"'{step.target}' {excess}", file=step.source, remedy="simplify it, or change the budget")
 
 
-def _excesses(container: Container, options: Options) -> Iterator[str]:
-    from dxbuild.container.parts import features
-
+def _excesses(data: bytes, options: Options) -> Iterator[str]:
     if limits := _limits(options.instructions):
-        from dxbuild.ir.stats import instruction_counts
-
-        if (key := hashlib.sha256(container["DXIL"]).digest()) not in options.counted:
-            if len(options.counted) > 50_000:
-                options.counted.clear()
-            options.counted[key] = instruction_counts(container.to_bytes())
-        yield from _over(options.counted[key], limits, "instructions")
-    if limits := _limits(options.bindings):
-        yield from _over(_binding_counts(container), limits, "bindings")
+        yield from _over(_instruction_counts(data), limits, "instructions")
     allowed = options.allow_features
-    for feature in features.decode(container["SFI0"]) if "SFI0" in container else ():
+    if not _limits(options.bindings) and not options.forbid_features and allowed is None:
+        return
+    sizes, features = _needs(data)
+    counts = {kind: sum(size for of, size in sizes if kind in ("total", of.lower())) for kind in _BINDINGS}
+    yield from _over(counts, _limits(options.bindings), "bindings")
+    for feature in features:
         if feature in options.forbid_features or (allowed is not None and feature not in allowed):
             yield f"needs the feature {feature}, which the budget does not allow"
 
 
-def _binding_counts(container: Container) -> dict[str, float]:
-    """Count descriptors: an array takes one for each element."""
-    from dxbuild.container.reflection import reflect
+def _instruction_counts(data: bytes) -> dict[str, int]:
+    if is_spirv(data):
+        from dxbuild.spirv import stats as spirv_stats
+
+        return spirv_stats.instruction_counts(data)
+    from dxbuild.ir import stats
+
+    return stats.instruction_counts(data)
+
+
+def _needs(data: bytes) -> tuple[list[tuple[str, float]], tuple[str, ...]]:
+    """Return the class of each resource with its number of descriptors, and the optional features."""
+    from dxbuild.container.parts import features
     from dxbuild.container.typed import decode_part
 
-    sizes: list[tuple[str, float]]
-    if "PSV0" in container:  # much quicker than reflection, but libraries have none
-        sizes = [
-            (
-                each.register_class,
-                inf if each.upper_bound == _UNBOUNDED else each.upper_bound - each.lower_bound + 1,
-            )
-            for each in decode_part(container, "PSV0").resources
-        ]
-    else:
-        sizes = [(each.register_class, each.count or inf) for each in reflect(container).bindings]
-    return {kind: sum(size for of, size in sizes if kind in ("total", of.lower())) for kind in _BINDINGS}
+    # PSV0 is much quicker to read than reflection, but libraries have none.
+    if is_spirv(data) or "PSV0" not in (container := Container.parse(data)):
+        reflection = _final.reflect(data, data)
+        return [(each.register_class, each.count or inf) for each in reflection.bindings], reflection.features
+    sizes = []
+    for each in decode_part(container, "PSV0").resources:
+        size = inf if each.upper_bound == _UNBOUNDED else each.upper_bound - each.lower_bound + 1
+        sizes.append((each.register_class, size))
+    return sizes, features.decode(container["SFI0"]) if "SFI0" in container else ()
 
 
 def _over(counts: Mapping[str, float], limits: dict[str, int], things: str) -> Iterator[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import dxbuild
 
 from . import _c, _paths
+from ._cpp.keys import Keys
 
 # Vulkan reads SPIR-V as 32-bit words.
 _ALIGNED = "#ifdef _MSC_VER\n__declspec(align(4))\n#else\n__attribute__((aligned(4)))\n#endif"
@@ -17,6 +18,7 @@ _SUFFIXES = {"dxil": "", "spirv": "_spirv"}
 class Options:
     output: str = "{path}.h"
     lookup: str = "{target}.lookup.h"  # "" for none
+    spirv_suffix: str = ".spirv"
 
     def __post_init__(self) -> None:
         _paths.check("output", self.output)
@@ -30,7 +32,8 @@ def dxbuild_options() -> type:
 
 @dxbuild.hookimpl
 def dxbuild_output_ready(data: bytes, step: dxbuild.Step, options: Options) -> None:
-    path, array = _paths.fill_for_format(options.output, step), _array_name(step)
+    path = _paths.for_format(step.fill(options.output), step.format, options.output, options.spirv_suffix)
+    array = _array_name(step)
     rows = "".join(f" {data[at : at + _ROW].hex(' ')},\n" for at in range(0, len(data), _ROW))
     rows = rows.replace(" ", ",0x").replace("\n,", "\n")[1:]
     definition = f"static const unsigned char {array}[] = {{\n{rows}}};"
@@ -42,15 +45,25 @@ def dxbuild_output_ready(data: bytes, step: dxbuild.Step, options: Options) -> N
 def dxbuild_collect_target(build: dxbuild.Build, options: Options) -> None:
     if not options.lookup:
         return
-    path = _paths.fill(options.lookup, build.shaders[0])
-    finder = _c.target_names(build.targets, "_find")[build.shaders[0].target]
+    path, target = build.shaders[0].fill(options.lookup), build.shaders[0].target
+    finder = _c.target_names(build.targets, "_find")[target]
     arrays = Counter(shader.note["array"] for shader in build.shaders)
     lines = [_c.source("dxbuild_lookup.h")]
     for shader in build.shaders:
         lines += _inclusion(shader, path, is_shared=arrays[shader.note["array"]] > 1)
-    for format, suffix in _SUFFIXES.items():
-        if shaders := [shader for shader in build.shaders if shader.format == format]:
-            lines += _finder(finder + suffix, shaders)
+    by_finder: dict[str, list[dxbuild.BuiltShader]] = {}
+    for shader in build.shaders:
+        by_finder.setdefault(finder + _SUFFIXES[shader.format], []).append(shader)
+    for name, shaders in by_finder.items():
+        lines += _finder(name, shaders)
+    keys = Keys(build, target)
+    if taken := keys.names & arrays.keys():
+        build.warn(
+            f"the lookup of '{target}' has no C++ keys, as an array has the name {min(taken)}",
+            remedy="change its `variable`",
+        )
+    else:
+        lines += _finders_by_key(list(by_finder), keys)
     build.emit(path, _c.header(path, lines))
 
 
@@ -96,3 +109,14 @@ def _finder(name: str, shaders: list[dxbuild.BuiltShader]) -> list[str]:
         f"    return dxbuild_lookup({name}_table, {len(rows)}, variant);",
         "}",
     ]
+
+
+def _finders_by_key(finders: list[str], keys: Keys) -> list[str]:
+    lines = ["\n#ifdef __cplusplus", _c.source("dxbuild_keys.h"), *keys.declarations(), 'extern "C++" {']
+    for name in finders:
+        lines += [
+            f"static inline const dxbuild_shader *{name}({keys.type} key) {{",
+            f"    return {name}(dxbuild_name_of(key).variant);",
+            "}",
+        ]
+    return [*lines, "}", "#endif"]

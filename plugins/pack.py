@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import dxbuild
 
-from . import _c
+from . import _c, _paths
+from ._cpp.keys import Keys
 
 _MAGIC, _VERSION = b"DXPK", 1
 _HEADER = struct.Struct("<4sIIIQ8x")  # magic, version, entries, bytes of strings, bytes in all
@@ -19,6 +20,10 @@ _ALIGNMENT = 16
 class Options:
     output: str = "shaders.pack"
     reader: str = "dxbuild_pack.h"  # "" for none
+    keys: str = "{output}.keys.h"  # "" for none
+
+    def __post_init__(self) -> None:
+        _paths.check("keys", self.keys, ["output"])
 
 
 class _Entry(NamedTuple):
@@ -39,6 +44,11 @@ def dxbuild_collect(build: dxbuild.Build, options: Options) -> None:
     build.emit(options.output, _archive(build.shaders))
     if options.reader:
         build.emit(options.reader, _c.BANNER + _c.source("dxbuild_pack.h"))
+    if options.keys:
+        path, lines = options.keys.replace("{output}", options.output), [_c.source("dxbuild_keys.h")]
+        for target in dict.fromkeys(shader.target for shader in build.shaders):
+            lines += ["", *Keys(build, target).declarations()]
+        build.emit(path, _c.header(path, lines))
 
 
 def _archive(shaders: list[dxbuild.BuiltShader]) -> bytes:

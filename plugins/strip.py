@@ -5,6 +5,7 @@ from typing import Literal
 
 import dxbuild
 from dxbuild.container import Container, edit, sign
+from dxbuild.spirv import is_spirv
 
 from . import _paths
 
@@ -28,15 +29,31 @@ def dxbuild_options() -> type:
 
 
 @dxbuild.hookimpl
+def dxbuild_runs_for(format: str) -> bool:
+    return format == "spirv"
+
+
+@dxbuild.hookimpl
+def dxbuild_transform(data: bytes, step: dxbuild.WorkerStep, options: Options) -> bytes | None:
+    """Strip SPIR-V. It has no parts to keep apart, so what is kept is the whole module."""
+    if not is_spirv(data):
+        return None
+    from dxbuild.spirv.edit import STRIPPABLE, strip
+
+    stripped = strip(data, [kind for kind in options.parts if kind in STRIPPABLE])
+    if options.keep and stripped != data:
+        step.emit_as(f"{options.output}.unstripped.spv", data)
+    return stripped
+
+
+@dxbuild.hookimpl
 def dxbuild_container_built(container: Container, step: dxbuild.Step, options: Options) -> None:
     if step.kind == "rootsig":
         return
     for kind in options.parts:
         before = container.copy()
         if (removed := edit.strip(container, [kind])) and options.keep:
-            step.emit(
-                f"{_paths.fill(options.output, step)}.{_EXTENSIONS[kind]}", _kept(kind, before, removed)
-            )
+            step.emit(f"{step.fill(options.output)}.{_EXTENSIONS[kind]}", _kept(kind, before, removed))
 
 
 def _kept(kind: Kind, whole: Container, removed: list[str]) -> bytes:

@@ -17,5 +17,12 @@ template <class T, size_t Count, size_t Stride> struct strided {
 #pragma pack(pop)
 
 template <class Array> using element = typename std::remove_reference<decltype(std::declval<Array &>()[0])>::type;
+
+/* Stands for a buffer that no one struct fits, so that code which uses the buffer's plain name fails. */
+template <class Unused = void> struct differs_in_spirv {
+    static_assert(sizeof(Unused *) == 0,
+                  "This buffer has one layout in DXIL and another in SPIR-V. Take it from the target's "
+                  "namespace dxil or spirv, or add -fvk-use-dx-layout to spirv_flags.");
+};
 }
 #endif

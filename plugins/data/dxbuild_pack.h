@@ -110,4 +110,15 @@ static inline int dxbuild_pack_find(const dxbuild_pack *pack, const char *target
     }
     return 0;
 }
+
+#ifdef __cplusplus
+/* The same, by a key of the pack's generated header: blur_variant(blur_RADIUS_3, blur_HDR_true). */
+extern "C++" {
+template <class Key>
+inline int dxbuild_pack_find(const dxbuild_pack *pack, Key key, uint32_t format, dxbuild_pack_shader *shader) {
+    const auto name = dxbuild_name_of(key);
+    return dxbuild_pack_find(pack, name.target, name.variant, format, shader);
+}
+}
+#endif
 #endif

@@ -27,8 +27,9 @@ float4 main(float2 uv : UV) : SV_Target {
         ('forbid_features = ["Doubles"]', 'forbid_features = ["WaveOps"]', "needs the feature WaveOps"),
     ],
 )
-def test_a_limit_is_inclusive(project, within, over, complaint):
-    project.shader("a", SOURCE)
+@pytest.mark.parametrize("format", ["dxil", "spirv"])
+def test_a_limit_is_inclusive(project, format, within, over, complaint):
+    project.shader("a", SOURCE, f'formats = ["{format}"]\nspirv_flags = ["-fspv-target-env=vulkan1.1"]')
     project.add(f"[plugin.budget]\n{within}")
     project.build()
     project.add(f'[plugin."budget:tight"]\n{over}')
@@ -43,8 +44,10 @@ def test_the_last_shader_within_budget_stays(project):
     project.shader("a", pixel(), 'formats = ["dxil", "spirv"]')
     project.build()
     good = project.read("a.dxil")
-    project.write("a.hlsl", SOURCE.replace("WaveActiveSum", "sin"))
-    assert project.fail().counts.failed == 1
+    project.write(
+        "a.hlsl", SOURCE.replace("WaveActiveSum", "sin(uv.x) * cos(uv.y) * tan(uv.x) * exp(uv.y) * sin")
+    )
+    assert project.fail().counts.failed == 2
     assert project.read("a.dxil") == good
 
 

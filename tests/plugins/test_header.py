@@ -24,6 +24,13 @@ def test_each_format_has_a_header_with_the_signed_bytes(project):
     assert project.build().report.written == []
 
 
+def test_spirv_may_keep_the_plain_name(project):
+    project.shader("sky", extra='formats = ["spirv"]\nvariable = "sky"')
+    project.add('[plugin.header]\nspirv_suffix = ""')
+    project.build()
+    assert array_of(project.read("sky.h")) == ("sky", project.read("sky.spv"))
+
+
 def test_a_new_variable_or_place_needs_no_compile_and_leaves_no_old_header(project):
     project.manifest('[plugin.header]\noutput = "old/{target}.h"\nlookup = ""\n')
     project.shader("sky")

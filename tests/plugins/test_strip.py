@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 from dxbuild.container import Container, DigestState, digest_state
@@ -5,6 +7,7 @@ from dxbuild.errors import ManifestError
 from tests.container import d3d_reflection
 from tests.hooks.writing import add_plugin
 from tests.projects import pixel
+from tests.tools import need
 
 SOURCE = """
 cbuffer Tint { float4 tint; };
@@ -59,3 +62,16 @@ def test_an_unknown_part_is_refused(project):
     project.manifest('[plugin.strip]\nparts = ["symbols"]')
     with pytest.raises(ManifestError, match="no choice 'symbols'"):
         project.load()
+
+
+@pytest.mark.linux
+def test_spirv_loses_its_source_and_names_and_stays_valid(project):
+    project.shader("a", SOURCE, 'formats = ["spirv"]\nflags = ["-Zi", "-fspv-reflect"]')
+    project.build()
+    whole = project.read("a.spv")
+    project.add(f'[plugin.strip]\nparts = {ALL}\nkeep = true\noutput = "symbols/{{path}}"')
+    assert project.build().ran == set()
+    assert b"tint" in whole
+    assert b"tint" not in project.read("a.spv")
+    assert project.read("symbols/a.unstripped.spv") == whole
+    subprocess.run([need("spirv-val"), project.out / "a.spv"], check=True)

@@ -1,0 +1,130 @@
+import itertools
+import re
+
+import pytest
+
+from tests.plugins.native import compile_program, run_program
+from tests.plugins.test_pack import LOAD
+from tests.projects import pixel
+
+pytestmark = pytest.mark.linux
+
+MANIFEST = """
+[shader.blur]
+source = "blur.hlsl"
+profile = "ps_6_0"
+permutations = { N = [-1, 1, "1 + 1"], TRANSPARENT = [false, true] }
+exclude = [{ N = 1, TRANSPARENT = true }]
+
+[shader.effect]
+source = "effect.hlsl"
+entry = { Red = "ps_6_0", Blue = "ps_6_0" }
+permutations = { TONE = { dim = { defines = { GAIN = 1 } }, bright = { defines = { GAIN = 4 } } } }
+
+[shader.main]
+source = "blur.hlsl"
+profile = "ps_6_0"
+defines = { N = 9 }
+formats = ["dxil", "spirv"]
+
+[plugin.header]
+[plugin.pack]
+"""
+PROGRAM = """
+    #define TRANSPARENT 1
+    extern "C" {
+    #include "blur.lookup.h"
+    #include "effect.lookup.h"
+    #include "main.lookup.h"
+    }
+    #include "shaders.pack.keys.h"
+    static dxbuild_pack pack;
+    template <class Key> static void show(const dxbuild_shader *built_in, Key key, uint32_t format = 0) {
+        dxbuild_pack_shader packed;
+        if (built_in) fwrite(built_in->data, 1, built_in->size, stdout);
+        if (dxbuild_pack_find(&pack, key, format, &packed)) fwrite(packed.data, 1, packed.size, stdout);
+    }
+    int main() { dxbuild_pack_open(&pack, file, load()); BODY }
+"""
+
+
+@pytest.fixture
+def keyed(project):
+    project.write(
+        "blur.hlsl", pixel("N + 0.5").replace("return", "\n#ifdef TRANSPARENT\nreturn 7;\n#endif\nreturn")
+    )
+    project.write(
+        "effect.hlsl", "float4 Red() : SV_Target { return GAIN; } float4 Blue() : SV_Target { return -GAIN; }"
+    )
+    project.manifest(MANIFEST)
+    return project
+
+
+def outputs_of(project):
+    return {
+        (output.target, output.format, frozenset(output.variant.values())): (
+            project.root / output.path
+        ).read_bytes()
+        for output in project.build().outputs
+    }
+
+
+def test_every_key_finds_its_variant_in_headers_and_in_the_pack(keyed):
+    outputs = outputs_of(keyed)
+    body, expected = 'static_assert(blur_key_count == 6, "");', b""
+    values = {"minus1": "-1", "1": "1", "1_1": "1 + 1"}
+    for (name, value), on in itertools.product(values.items(), ["false", "true"]):
+        key = f"blur_variant(blur_N_{name}, blur_TRANSPARENT_{on})"
+        body += f"{{ constexpr blur_key key = {key}; show(blur_find(key), key); }}"
+        if (value, on) != ("1", "true"):
+            expected += 2 * outputs["blur", "dxil", frozenset([value, "1"] if on == "true" else [value])]
+    header = keyed.read("effect.lookup.h").decode()
+    assert "effect_variant(effect_entry axis0, effect_TONE axis1)" in header
+    for entry, tone in itertools.product(["Red", "Blue"], ["dim", "bright"]):
+        key = f"effect_variant(effect_entry_{entry}, effect_TONE_{tone})"
+        body += f"show(effect_find({key}), {key});"
+        expected += 2 * outputs["effect", "dxil", frozenset([entry, tone])]
+    body += "show(main_find_spirv(main_variant()), main_variant(), DXBUILD_SPIRV);"
+    expected += 2 * keyed.read("main.spv")
+    # Numbers that were cast must not wrap around to another shader.
+    for key in ["blur_key(6)", "blur_variant(blur_N(3), blur_TRANSPARENT_false)"]:
+        body += f"show(blur_find({key}), {key});"
+    assert run_program(keyed, "g++", LOAD + PROGRAM.replace("BODY", body)) == expected
+
+
+def test_a_wrong_axis_value_or_target_fails_to_compile(keyed):
+    keyed.build()
+    mistakes = {
+        "blur_variant(blur_N_2, blur_TRANSPARENT_true)": "blur_N_2. was not declared",
+        "blur_variant(blur_TRANSPARENT_true, blur_N_1)": "cannot convert .blur_TRANSPARENT. to .blur_N",
+        "blur_variant(1, blur_TRANSPARENT_true)": "invalid conversion from .int. to .blur_N",
+        "blur_variant(blur_N_1)": "too few arguments",
+        "effect_find(main_variant())": r"no matching function for call to .effect_find\(main_key",
+    }
+    body = "".join(f"{mistake};\n" for mistake in mistakes)
+    complaints = compile_program(keyed, "g++", LOAD + PROGRAM.replace("BODY", body), "-fsyntax-only").stderr
+    assert [wanted for wanted in mistakes.values() if not re.search(wanted, complaints)] == []
+
+
+def test_a_game_finds_the_right_shader_in_a_pack_whose_axes_have_changed(keyed):
+    keyed.build()
+    old_keys = keyed.read("shaders.pack.keys.h").decode()
+    keyed.manifest(MANIFEST.replace("N = [-1, 1,", "N = [5, 1, -1,"))
+    keyed.build()
+    program = """
+        int main() {
+            dxbuild_pack pack;
+            dxbuild_pack_shader s;
+            dxbuild_pack_open(&pack, file, load());
+            if (dxbuild_pack_find(&pack, blur_variant(blur_N_minus1, blur_TRANSPARENT_false), 0, &s))
+                fwrite(s.data, 1, s.size, stdout);
+        }
+    """
+    assert run_program(keyed, "g++", LOAD + old_keys + program) == keyed.read("blur.N--1.dxil")
+
+
+def test_a_variable_keeps_its_name_though_a_key_wants_it(project):
+    project.shader("a", pixel("N"), 'permutations = { N = [1] }\nvariable = "a_N_{N}"')
+    project.add("[plugin.header]")
+    assert "has no C++ keys, as an array has the name a_N_1" in project.build().text
+    run_program(project, "g++", '#include "a.lookup.h"\nint main() { return a_find("N=1")->data != a_N_1; }')
