@@ -1,0 +1,66 @@
+"""Check the stages of a pipeline against each other, for what would otherwise fail only at run time.
+
+Workers reduce each shader to its `interface`. `combinations` finds the interfaces that meet in a pipeline,
+and `check` takes those through `signatures`, `bindings` and `roots`.
+"""
+
+from dataclasses import dataclass
+
+import dxbuild
+
+from .. import _final
+from .selectors import Selector
+
+_MOST_MESSAGES = 20
+
+
+@dataclass
+class Options:
+    stages: list[str]
+    rootsig: str | None = None  # by default, the one that the shaders carry
+    separate_registers: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.stages:
+            raise dxbuild.DxbuildError("`stages` is empty", remedy='name targets, as in ["mesh", "forward"]')
+        self.selectors()
+
+    def selectors(self) -> list[Selector]:
+        return [Selector(text) for text in [*self.stages, self.rootsig] if text is not None]
+
+
+@dxbuild.hookimpl
+def dxbuild_options() -> type:
+    return Options
+
+
+@dxbuild.hookimpl
+def dxbuild_targets(options: Options) -> list[str]:
+    return [selector.pattern for selector in options.selectors()]
+
+
+@dxbuild.hookimpl
+def dxbuild_inspect(data: bytes, step: dxbuild.WorkerStep) -> None:
+    from . import interface
+
+    if step.kind == "rootsig":
+        step.note(interface.note_of(data, None))
+    elif _final.is_readable(data, step):
+        step.note(interface.note_of(data, _final.reflect(data, step.compiled)))
+
+
+@dxbuild.hookimpl
+def dxbuild_collect(build: dxbuild.Build, options: Options) -> None:
+    from .check import Checker
+    from .combinations import find_combinations
+
+    checker = Checker(separate_registers=options.separate_registers)
+    rootsig = Selector(options.rootsig) if options.rootsig else None
+    for combination in find_combinations(build, list(map(Selector, options.stages)), rootsig):
+        checker.check(combination)
+    findings = sorted(checker.findings.values(), key=lambda finding: not finding.problem.is_error)
+    for finding in findings[:_MOST_MESSAGES]:
+        report = build.error if finding.problem.is_error else build.warn
+        report(finding.message, file=finding.file, remedy=finding.problem.remedy)
+    if len(findings) > _MOST_MESSAGES:
+        build.warn(f"{len(findings) - _MOST_MESSAGES} more problems are not shown")

@@ -1,0 +1,125 @@
+import pytest
+
+from tests.plugins.pipeline.stages import OUTPUTS, add, assert_found, check, pixel, vertex
+
+AT = "float4 at : SV_Position;"
+HULL = """
+struct Point { float4 at : AT; };
+struct Patch { float edges[3] : SV_TessFactor; float inside : SV_InsideTessFactor; float bulge : BULGE; };
+Patch patch() { return (Patch)1; }
+[domain("tri")] [partitioning("integer")] [outputtopology("triangle_cw")] [outputcontrolpoints(3)]
+[patchconstantfunc("patch")]
+Point main(InputPatch<Point, 3> points, uint i : SV_OutputControlPointID) { return points[i]; }
+"""
+DOMAIN = """
+struct Point { float4 at : AT; };
+struct Patch { float edges[3] : SV_TessFactor; float inside : SV_InsideTessFactor; float bulge : BULGE; };
+[domain("tri")]
+float4 main(Patch patch, OutputPatch<Point, 3> points) : SV_Position { return points[0].at * patch.bulge; }
+"""
+AMPLIFICATION = """
+struct Load { uint ids[4]; };
+[numthreads(1, 1, 1)] void main() { Load load = (Load)1; DispatchMesh(1, 1, 1, load); }
+"""
+MESH = """
+struct Load { uint ids[4]; };
+struct Corner { float4 at : SV_Position; float2 uv : UV; };
+struct Face { uint id : ID; };
+[numthreads(1, 1, 1)] [outputtopology("triangle")]
+void main(in payload Load load, out vertices Corner c[3], out primitives Face f[1], out indices uint3 t[1]) {
+    SetMeshOutputCounts(3, 1);
+    c[0] = (Corner)1; f[0].id = load.ids[0]; t[0] = 0;
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("inputs", "expected"),
+    [
+        (OUTPUTS.replace("UV", "uv0") + "bool front : SV_IsFrontFace; uint id : SV_PrimitiveID;", None),
+        (f"{AT} float u : UV;", None),
+        (
+            f"{OUTPUTS} float4 tint : COLOR1;",
+            "error: takes COLOR1, which is not an output of the vertex shader",
+        ),
+        (
+            "float2 uv : UV;",
+            "error: UV0 is in register 1.xy of the vertex shader, but 0.xy of the pixel shader",
+        ),
+        (
+            f"{AT} float3 uv : UV;",
+            "error: UV0 is float2 in the vertex shader, but float3 in the pixel shader",
+        ),
+        (f"{AT} uint2 uv : UV;", "error: UV0 is float2 in the vertex shader, but uint2 in the pixel shader"),
+        (f"{AT} min16float2 uv : UV;", "error: but min16float2 in the pixel shader"),
+    ],
+)
+def test_inputs_against_outputs(project, inputs, expected):
+    add(project, "vs_6_0", vertex())
+    add(project, "ps_6_0", pixel(inputs))
+    assert_found(check(project), expected)
+
+
+def test_a_component_that_is_read_but_never_written(project):
+    source = f"struct Out {{ {AT} float2 uv : UV; }}; void main(out Out o) {{ o.at = 1; o.uv.x = 1; }}"
+    add(project, "vs_6_0", source)
+    add(project, "ps_6_0", pixel(f"{AT} float2 uv : UV;", value="i.uv.y"))
+    assert_found(check(project), "warning: reads UV0.y, which the vertex shader declares but never writes")
+
+
+@pytest.mark.parametrize(
+    ("inputs", "expected"),
+    [
+        ("float2 uv : UV;", None),
+        ("float3 uv : NORMAL;", "error: NORMAL0 is at location 1 of the vertex shader, but 0 of the pixel"),
+        ("[[vk::location(1)]] float3 uv : NORMAL;", None),
+        (
+            "float2 uv : TEXCOORD;",
+            "warning: reads TEXCOORD0 at location 0, where the vertex shader writes UV0",
+        ),
+        ("float4 uv : UV;", "error: UV0 is float2 in the vertex shader, but float4"),
+        ("[[vk::location(5)]] float uv : FAR;", "error: takes FAR0, which is not an output"),
+    ],
+)
+def test_spirv_goes_by_location_even_when_stripped(project, inputs, expected):
+    project.add('[defaults]\nformats = ["spirv"]\n[plugin.strip]')
+    add(project, "vs_6_0", vertex())
+    add(project, "ps_6_0", pixel(inputs, value="i.uv.x"))
+    assert_found(check(project), expected)
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (("", ""), None),
+        (
+            ("Point, 3", "Point, 4"),
+            "error: control points is 3 in the hull shader, but 4 in the domain shader",
+        ),
+        (("BULGE", "DENT"), "error: hs and ds: the domain shader takes DENT0"),
+    ],
+)
+def test_tessellation(project, change, expected):
+    add(project, "vs_6_0", vertex("float4 at : AT;"))
+    add(project, "hs_6_0", HULL)
+    add(project, "ds_6_0", DOMAIN.replace(*change))
+    add(project, "ps_6_0", pixel(AT))
+    assert_found(check(project, 'stages = ["ps", "ds", "hs", "vs"]'), expected)
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (("", ""), None),
+        (
+            ("ids[4]", "ids[8]"),
+            "error: size is 16 bytes in the amplification shader, but 32 bytes in the mesh",
+        ),
+        ((": ID", ": OTHER"), "error: ms and ps: the pixel shader takes ID0"),
+    ],
+)
+def test_after_a_mesh_shader_the_order_is_free(project, change, expected):
+    add(project, "as_6_5", AMPLIFICATION)
+    add(project, "ms_6_5", MESH.replace(*change))
+    add(project, "ps_6_0", pixel("uint id : ID; float2 uv : UV;"))
+    assert_found(check(project, 'stages = ["?s"]'), expected)
