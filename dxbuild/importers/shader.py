@@ -19,3 +19,6 @@ class Shader:
     header: str = ""  # of -Fh
     variable: str = ""  # the header's array
     for_fxc: bool = False
+
+
+Configured = dict[str, Shader]  # one shader, by the configs that build it

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dxbuild.importers.msbuild.conditions import Unreadable, holds
-from tests.importers.imported import commands, init
+from tests.importers.imported import commands, init, tables
 from tests.projects import pixel
 
 PIXEL = "<ShaderType>Pixel</ShaderType><ShaderModel>6.0</ShaderModel>"
@@ -136,10 +136,9 @@ def test_all_that_is_left_out_is_listed(project):
     for note in (
         "missing: Gone.props",
         "are not run: Tweak",
-        "does not compile these, so they are left out: Game/Two.hlsl\n",
+        "no configuration compiles these, so they are left out: Game/Two.hlsl, Game/Shaders/Fog.hlsl\n",
         "Direct3D 11 cannot load: Game/Shaders/Lit.hlsl",
         "left out: <odd>, -P, -Fc",
-        "every configuration, and left out: Game/Shaders/Fog.hlsl",
         "DXC compiles, and are left out: Game/Shaders/Old.fx",
         "do not exist, and are left out: Game/Shaders/Lost.hlsl",
         "taken as false: $(Name.Contains('x'))",
@@ -148,6 +147,85 @@ def test_all_that_is_left_out_is_listed(project):
     ):
         assert note in said
     assert project.build().changed == {"Lit.cso", "Sky.cso", "Root.cso"}
+
+
+def custom(name, command):
+    return f'<ItemGroup><CustomBuild Include="{name}"><Command>{command}</Command></CustomBuild></ItemGroup>'
+
+
+def test_commands_are_read_wherever_they_stand(project):
+    project.write(
+        "Game/Both.hlsl", "float4 VS() : SV_Position { return 0; } float4 PS() : SV_Target { return 1; }"
+    )
+    both = "\r\n".join(
+        f'"$(DxcDir)dxc.exe" -T{stage}_6_0 -E"{stage.upper()}" -Fo"$(OutDir)%(Filename)_{stage.upper()}.cso" '
+        '"%(FullPath)" &gt; NUL'
+        for stage in ("vs", "ps")
+    )
+    event = r"cd Shaders &amp;&amp; dxc -T ps_6_1 -D A=%282%29 Sky.hlsl -Fo $(OutDir)Data\Sky.cso"
+    task = r"fxc /Tps_5_0 /Vn g_fog /Fh$(ProjectDir)$(IntDir)fog.h Fog.hlsl"
+    body = (
+        custom("Both.hlsl", both)
+        + custom("logo.png", "copy %(Identity) $(OutDir)")
+        + f"<ItemDefinitionGroup><PreBuildEvent><Command>{event}</Command></PreBuildEvent>"
+        + "</ItemDefinitionGroup>"
+        + f'<Target Name="More"><Exec Command="{task}" WorkingDirectory="Shaders"/></Target>'
+    )
+    assert "left out" not in init(project, "--from", vcxproj(project, body))
+    assert commands(project) == {
+        "Both_VS.cso": "-T vs_6_0 -E VS Game/Both.hlsl",
+        "Both_PS.cso": "-T ps_6_0 -E PS Game/Both.hlsl",
+        "Data/Sky.cso": "-T ps_6_1 -E main -DA=(2) Game/Shaders/Sky.hlsl",
+        "fog.cso": "-T ps_6_0 -E main -HV 2018 Game/Shaders/Fog.hlsl",
+    }
+    assert tables(project)["shader"]["Both"]["entry"] == {"VS": "vs_6_0", "PS": "ps_6_0"}
+    project.build()
+    assert b" g_fog[]" in project.read("fog.h")
+
+
+def test_sources_that_the_game_compiles_itself_get_proposed_targets(project):
+    path = vcxproj(project, custom(r"Shaders\Lit.hlsl", "copy %(Identity) $(OutDir)"))
+    assert "proposed from their text" in init(project, "--from", path)
+    assert commands(project) == {"Lit.dxil": "-T ps_6_0 -E main Game/Shaders/Lit.hlsl"}
+
+
+def test_shared_items_get_what_they_lack_from_their_sources(project):
+    project.write("common.hlsli", "template<typename T> T twice(T x) { return 2 * x; }")
+    project.write("sub/Lit.hlsl", pixel("twice(1)", "common.hlsli"))
+    project.write("Sort.hlsl", "[numthreads(1,1,1)] void Count() {} [numthreads(1,1,1)] void Scan() {}")
+    project.write(
+        "Cull.hlsl", "struct P { uint n; }; [numthreads(1,1,1)] void main() { DispatchMesh(1,1,1,(P)0); }"
+    )
+    here = "$(MSBuildThisFileDirectory)"
+    items = item(f"{here}sub\\Lit.hlsl") + item(f"{here}Sort.hlsl")
+    project.write("All.vcxitems", sheet(items + item(f"{here}Cull.hlsl", "<ShaderType>Compute</ShaderType>")))
+    init(project, "--from", "All.vcxitems")
+    assert commands(project) == {
+        "Lit.cso": "-T ps_6_0 -E main -I. sub/Lit.hlsl",
+        "Sort_Count.cso": "-T cs_6_0 -E Count Sort.hlsl",
+        "Sort_Scan.cso": "-T cs_6_0 -E Scan Sort.hlsl",
+        "Cull.cso": "-T as_6_5 -E main Cull.hlsl",
+    }
+    project.build()
+
+
+@pytest.mark.parametrize("model", ["<ShaderModel>4.0_level_9_3</ShaderModel>", ""])
+def test_code_for_fxc_builds(project, model):
+    path = vcxproj(project, item("Shaders/Lit.hlsl", f"<ShaderType>Pixel</ShaderType>{model}"))
+    project.write("Game/Shaders/Lit.hlsl", "float4 main(float4 a : A) : SV_Target { return a > 0 ? a : 0; }")
+    assert "-HV 2018" in init(project, "--from", path)
+    assert project.build().changed == {"Lit.cso"}
+
+
+def test_headers_that_are_named_in_several_ways_keep_their_names(project):
+    body = defaults(PIXEL + "<HeaderFileOutput>%(Filename).inc</HeaderFileOutput>") + item("Shaders/Lit.hlsl")
+    body += item("Shaders/Sky.hlsl", "<HeaderFileOutput>heaven.h</HeaderFileOutput>")
+    only_debug = """<HeaderFileOutput Condition="'$(Configuration)'!='Debug'"/>"""
+    init(project, "--from", vcxproj(project, body + item("Shaders/Fog.hlsl", only_debug)))
+    project.build()
+    assert project.files().keys() == {"Lit.cso", "Lit.inc", "Sky.cso", "heaven.h", "Fog.cso"}
+    project.build(config="debug")
+    assert "Fog.inc" in project.files(project.root / "build/shaders/debug")
 
 
 def test_exclude_remove_and_update(project):
@@ -163,9 +241,20 @@ def test_exclude_remove_and_update(project):
         ("\n<ItemGroup>", "Game.vcxproj:3: error: invalid XML: mismatched tag"),
         ("<PropertyGroup><A>xx</A>" + "<A>$(A)$(A)</A>" * 60 + "</PropertyGroup>", "grows past 1 MB"),
         ("", "no shaders were found"),
+        (
+            item("Lost.hlsl", PIXEL),
+            "imported\n  these sources do not exist, and are left out: Game/Lost.hlsl",
+        ),
+        (
+            '<Import Project="Shaders.props"/>',
+            "were not found, so any shader settings in them are missing: Sh",
+        ),
+        (custom("a.txt", "dxc -T ps_6_0 $(Flags) a.txt"), "see --property: Game/a.txt ($(Flags))"),
+        (custom("a.txt", "call make.bat"), "and import that log: Game/make.bat"),
     ],
 )
 def test_a_project_that_cannot_be_imported_writes_nothing(project, body, cause):
+    project.write("Game/make.bat", "dxc %*")
     assert cause in init(project, "--from", vcxproj(project, body), status=2)
     assert not (project.root / "dxbuild.toml").exists()
 

@@ -37,7 +37,7 @@ def from_logs(tree: Tree, files: Sequence[str], survey: Survey) -> Draft:
     folders = {folder: None for shader in shaders for folder in shader.include}
     if absent := [folder for folder in folders if not os.path.isdir(os.path.join(tree.root, folder))]:
         draft.note("these include folders do not exist here", *absent)
-    add_items(draft, [{"release": shader} for shader in complete(shaders, survey, draft)])
+    add_items(draft, complete([{"release": shader} for shader in shaders], tree, survey, draft))
     return draft
 
 

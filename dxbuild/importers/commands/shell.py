@@ -53,7 +53,8 @@ def find_commands(text: str, own_folder: str) -> Iterator[Command]:
     folders = ["."]
     for number, line in _lines(text):
         line = _SCRIPT_FOLDER.sub(lambda _: f"{own_folder}/", line)
-        if prompt := _PROMPT.match(line):
+        prompt = _PROMPT.match(line)
+        if prompt and not _COMPILER.search(prompt[1]):  # else the > redirects
             folders, line = [tidy(prompt[1])], line[prompt.end() :].lstrip()
         if _NOT_RUN.match(line):
             continue
@@ -80,7 +81,7 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
 def _commands_of(number: int, line: str, folders: list[str]) -> Iterator[Command]:
     on_windows, start = bool(_ON_WINDOWS.search(line)), 0
     while compiler := _COMPILER.search(line, start):
-        arguments = _ARGUMENTS.match(line, compiler.end())
+        arguments = _ARGUMENTS.match(line, compiler.end(), _end_of_quotation(line, compiler))
         assert arguments
         _follow(line[start : compiler.start()], folders)
         text = _REDIRECTION.sub(lambda found: found[1] or "", arguments[0])
@@ -92,6 +93,15 @@ def _commands_of(number: int, line: str, folders: list[str]) -> Iterator[Command
     _follow(line[start:], folders)
     if _PROFILE.search(line, start):
         yield Command(number, folders[-1], "", [], [])
+
+
+def _end_of_quotation(line: str, compiler: re.Match[str]) -> int:
+    """A whole command may stand in quotes, after `sh -c` or in a message. If not, return the line's end."""
+    program = (line[: compiler.start()].rpartition(" ")[2] + compiler[0]).strip()
+    if program[0] in "\"'" and program.count(program[0]) == 1:
+        closing = re.compile(rf"{program[0]}(?!\w)").finditer(line, compiler.end())
+        return max((quote.start() for quote in closing), default=len(line))
+    return len(line)
 
 
 def _follow(text: str, folders: list[str]) -> None:

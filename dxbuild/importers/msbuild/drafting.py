@@ -13,12 +13,12 @@ from dxbuild.importers.files import Tree
 from dxbuild.importers.msbuild.commands import read_commands
 from dxbuild.importers.msbuild.evaluate import Entry, Evaluation
 from dxbuild.importers.msbuild.fxcompile import defaults_for, read_shader
-from dxbuild.importers.shader import Shader
+from dxbuild.importers.shader import Configured, Shader
 from dxbuild.importers.sources.completing import complete
 from dxbuild.importers.sources.folder import SOURCE, propose
 from dxbuild.importers.sources.includes import Includes
 from dxbuild.importers.sources.outline import Survey
-from dxbuild.importers.tables.items import Configured, add_items
+from dxbuild.importers.tables.items import add_items
 
 
 class Configuration(NamedTuple):
@@ -42,9 +42,7 @@ def from_projects(
             fixed = {**properties, "Configuration": chosen.name, "Platform": chosen.platform}
             project.read(Evaluation(tree, file, fixed, draft), config)
     found = [configured for project in projects for configured in project.shaders.values()]
-    complete([shader for configured in found for shader in configured.values()], survey, draft)
-    staged = ({config: shader for config, shader in own.items() if shader.stage} for own in found)
-    add_items(draft, list(filter(None, staged)))
+    add_items(draft, complete(found, tree, survey, draft))
     for project in projects:
         project.account_for_the_rest(survey)
     return draft
@@ -57,8 +55,7 @@ class _Project:
         self.shaders: dict[tuple[str, int], Configured] = {}  # by source, and place among that source's
         self._tree, self._draft = tree, draft
         self._compiled: set[str] = set()  # the items that some configuration compiles, imported or not
-        self._excluded: dict[str, None] = {}
-        self._listed: dict[str, None] = {}  # sources that are only listed, copied or given to another tool
+        self._listed: dict[str, None] = {}  # sources that are excluded, or only listed or copied
 
     def read(self, evaluation: Evaluation, config: str) -> None:
         counts: Counter[str] = Counter()
@@ -75,8 +72,6 @@ class _Project:
     def account_for_the_rest(self, survey: Survey) -> None:
         """Name the sources that the project does not compile. If it compiles none, propose their targets."""
         draft, done = self._draft, self._compiled | {source for source, _ in self.shaders}
-        if excluded := [source for source in self._excluded if source not in done]:
-            draft.leave_out("these are excluded from every configuration, and left out", *excluded)
         listed = [source for source in self._listed if source not in done]
         if listed and not done:
             why = "the project does not compile these, so their targets are proposed from their text"
@@ -86,28 +81,24 @@ class _Project:
             includes = Includes(self._tree, done)
             included = {name for source in done for name in includes.reached_from(source)}
             if unused := [source for source in listed if source not in included]:
-                draft.leave_out("the project does not compile these, so they are left out", *unused)
+                draft.leave_out("no configuration compiles these, so they are left out", *unused)
 
     def _shaders_of(self, entry: Entry, evaluation: Evaluation) -> list[Shader | None]:
-        if entry.kind != "event" and not (
-            entry.kind in ("fxcompile", "custombuild") or SOURCE.fullmatch(entry.name)
-        ):
-            return []
-        source = self._tree.spelling(entry.name)
-        excluded = entry.metadata.get("excludedfrombuild", "").lower() == "true"
+        """Return the item's compiles, with None for each that a note says is left out."""
+        is_source = entry.kind == "fxcompile" or SOURCE.fullmatch(entry.name) is not None
+        source = self._tree.spelling(entry.name) if is_source else None
+        is_built = entry.metadata.get("excludedfrombuild", "").lower() != "true"
         shaders: list[Shader | None] = []
-        if entry.kind == "fxcompile" and excluded:
-            self._excluded[source or entry.name] = None
-        elif entry.kind == "fxcompile" and source:
+        if is_built and source and entry.kind == "fxcompile":
             shaders = [read_shader(entry, source, evaluation, self._draft)]
-        elif entry.kind in ("custombuild", "event") and not excluded:
+        elif is_built and entry.kind in ("custombuild", "event"):
             shaders = list(read_commands(entry, evaluation, self._tree, self._draft))
         if shaders:
             self._compiled.add(source or entry.name)
-        elif source is None and not excluded and (entry.kind == "fxcompile" or SOURCE.fullmatch(entry.name)):
-            self._draft.leave_out("these sources do not exist, and are left out", entry.name)
-        elif source and entry.kind != "fxcompile" and SOURCE.fullmatch(source):
+        elif source:
             self._listed[source] = None
+        elif is_source and is_built:
+            self._draft.leave_out("these sources do not exist, and are left out", entry.name)
         return shaders
 
 

@@ -1,9 +1,13 @@
 """Fill in, from its source, what a project does not say about a shader; and move FXC's shaders to DXC."""
 
-from collections.abc import Sequence
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from dxbuild.importers.draft import Draft
-from dxbuild.importers.shader import Shader
+from dxbuild.importers.files import Tree
+from dxbuild.importers.shader import Configured, Shader
+from dxbuild.importers.sources.includes import Includes
 from dxbuild.importers.sources.outline import Outline, Request, Survey
 
 # Before 2021, HLSL is FXC's language: ?: and && take vectors, and structs of one layout convert.
@@ -21,26 +25,30 @@ def model_for(stage: str, found: Outline) -> str:
     return f"6_{max(found.model, _FIRST_MODEL.get(stage, 0))}"
 
 
-def complete(shaders: Sequence[Shader], survey: Survey, draft: Draft) -> list[Shader]:
-    """Give each shader a stage and a model, and return those that then have both."""
-    unsettled = [shader for shader in shaders if not (shader.stage and shader.model)]
-    requests = list(dict.fromkeys(map(_request, unsettled)))
-    outlines = dict(zip(requests, survey(requests), strict=True))
-    pairs = [(shader, outlines[_request(shader)]) for shader in unsettled]
-    # With no model, Visual Studio runs FXC. But an engine may list shaders there that it builds by itself.
-    listed_for_dxc = any(found.for_dxc for shader, found in pairs if not shader.for_fxc)
-    for shader, found in pairs:
-        _settle_stage(shader, found, draft)
-        if not shader.stage or shader.model:
-            continue
-        shader.model = model_for(shader.stage, found)
-        if found.for_dxc or (listed_for_dxc and not shader.for_fxc):
-            draft.note("these are written for DXC, and have the least shader model that they seem to need")
-            if found.sixteen_bits and "-enable-16bit-types" not in shader.flags:
-                shader.flags.append("-enable-16bit-types")
-        else:
-            _move_from_fxc(shader, draft)
-    return [shader for shader in shaders if shader.stage]
+def complete(shaders: Sequence[Configured], tree: Tree, survey: Survey, draft: Draft) -> list[Configured]:
+    """Return the shaders, each with a stage and a model. A note names those for which none can be found."""
+    unsettled = [shader for own in shaders for shader in own.values() if not (shader.stage and shader.model)]
+    outlines = _outlines(unsettled, survey)
+    # With no model, Visual Studio runs FXC. But an engine may list shaders there that it builds by itself,
+    # with DXC and with include folders of its own.
+    listed = [shader for shader in unsettled if not shader.for_fxc]
+    if lost := [shader for shader in listed if outlines[_request(shader)].fault]:
+        _infer_includes(lost, tree, draft)
+        outlines |= _outlines(lost, survey)
+    listed_for_dxc = any(outlines[_request(shader)].for_dxc for shader in listed)
+    completed: list[Configured] = []
+    for configured in shaders:
+        versions: dict[int, Configured] = {}
+        for config, shader in configured.items():
+            if shader.stage and shader.model:
+                versions.setdefault(0, {})[config] = shader
+                continue
+            found = outlines[_request(shader)]
+            for_dxc = found.for_dxc or (listed_for_dxc and not shader.for_fxc)
+            for index, staged in enumerate(_with_stage(shader, found, draft)):
+                versions.setdefault(index, {})[config] = _with_model(staged, found, for_dxc, draft)
+        completed += versions.values()
+    return completed
 
 
 def _request(shader: Shader) -> Request:
@@ -49,24 +57,62 @@ def _request(shader: Shader) -> Request:
     return request_for(shader.source, shader.include, more, shader.stage or "ps")
 
 
-def _settle_stage(shader: Shader, found: Outline, draft: Draft) -> None:
-    seen = found.entries.get(shader.entry) or ("lib" if "lib" in found.entries.values() else "")
-    if not shader.stage and found.fault:
+def _outlines(shaders: list[Shader], survey: Survey) -> dict[Request, Outline]:
+    requests = list(dict.fromkeys(map(_request, shaders)))
+    return dict(zip(requests, survey(requests), strict=True))
+
+
+def _infer_includes(shaders: list[Shader], tree: Tree, draft: Draft) -> None:
+    folders = Includes(tree, [shader.source for shader in shaders]).folders
+    for shader in shaders:
+        if missing := [folder for folder in folders if folder not in shader.include]:
+            draft.note("these include folders were inferred, for items that have no ShaderModel", *missing)
+            shader.include = [*shader.include, *missing]
+
+
+def _with_stage(shader: Shader, found: Outline, draft: Draft) -> Iterator[Shader]:
+    """Yield the shader with its stage; or, if the source has other entry points instead, one for each."""
+    shown = found.entries.get(shader.entry, "lib" if "lib" in found.entries.values() else "")
+    if shader.stage:
+        # Visual Studio long had no mesh stages. An attribute is certain, and a semantic is not.
+        if shader.stage != "lib" and shown not in ("", "vs", "ps", "lib", shader.stage):
+            why = "the attributes of these show another stage than the project names, and were followed"
+            draft.note(why, shader.source)
+            shader = replace(shader, stage=shown)
+        yield shader
+    elif shown:
+        draft.note("items with no ShaderType have the stage that their entry point shows")
+        yield replace(shader, stage=shown)
+    elif found.entries:
+        why = f"these have no function '{shader.entry}', so each of their entry points gets an output"
+        draft.note(why, shader.source)
+        for entry in found.own or found.entries:
+            binary, header = (_with_suffix(name, f"_{entry}") for name in (shader.binary, shader.header))
+            staged = replace(shader, stage=found.entries[entry], entry=entry, binary=binary, header=header)
+            yield replace(staged, variable=shader.variable and f"{shader.variable}_{entry}")
+    elif found.fault:
         why = "these have no ShaderType and cannot be preprocessed, so they are left out"
         draft.leave_out(why, f"{shader.source} ({found.fault})")
-    elif not shader.stage and not seen:
+    else:
         why = "these have no ShaderType, and no entry point that shows a stage, so they are left out"
         draft.leave_out(why, shader.source)
-    elif not shader.stage:
-        draft.note("items with no ShaderType have the stage that their entry point shows")
-        shader.stage = seen
-    # Visual Studio offers no mesh stages, and FXC no libraries. Only an attribute gives one of these.
-    elif seen not in ("", "vs", "ps", shader.stage) and shader.stage != "lib":
-        draft.note(
-            "the attributes of these show another stage than the project names, and were followed",
-            shader.source,
-        )
-        shader.stage = seen
+
+
+def _with_suffix(name: str, suffix: str) -> str:
+    return name and suffix.join(posixpath.splitext(name))
+
+
+def _with_model(shader: Shader, found: Outline, for_dxc: bool, draft: Draft) -> Shader:
+    if shader.model:
+        return shader
+    shader = replace(shader, model=model_for(shader.stage, found), flags=list(shader.flags))
+    if not for_dxc:
+        _move_from_fxc(shader, draft)
+        return shader
+    draft.note("shaders with no shader model 6 have the least one that their text seems to need")
+    if found.sixteen_bits and "-enable-16bit-types" not in shader.flags:
+        shader.flags.append("-enable-16bit-types")
+    return shader
 
 
 def _move_from_fxc(shader: Shader, draft: Draft) -> None:

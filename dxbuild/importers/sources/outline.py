@@ -71,6 +71,9 @@ _FUNCTION = re.compile(
     r"(\w+)(?:\s*<[^<>]*>\s*|\s+)(\w+)\s*\(((?:[^()]|\([^()]*\))*+)\)\s*(?::\s*(\w+)\s*)?$"
 )
 _STRUCT = re.compile(r"\bstruct\s+(\w+)(.*)", re.S)
+# An effect's technique names its shaders, as in CompileShader(ps_4_0, Shade()) or compile ps_2_0 Shade().
+_TECHNIQUE = re.compile(r"\btechnique(?:1[01])?\b")
+_COMPILED = re.compile(r"(?:CompileShader\s*\(|compile\s)\s*([vpghdc]s)_\w+[\s,]+(\w+)")
 _STAGE_IN_NAME = re.compile(
     r"(?<![A-Z])([VP]S)(?![A-Z]{2})|([VP]S)$|(?:^|[_.])([vp]s)(?![a-z])|(?i:(vert|pixel|frag))"
 )
@@ -87,33 +90,47 @@ class _Block(NamedTuple):
 
 def outline(text: str, source: str) -> Outline:
     """`text` has no comments. Its #line directives, if it has any, tell the source from its headers."""
-    blocks = list(_blocks(_without_directives(text)))
+    blocks = [block for block in _blocks(_without_directives(text)) if not _TECHNIQUE.search(block.head)]
     words = set(re.findall(r"\w+", " ".join(set(text.splitlines()))))
     called = set(re.findall(r"\b(\w+)\s*\(", " ".join(block.body for block in blocks)))
-    called.update(
-        re.findall(r'patchconstantfunc\s*\(\s*"(\w+)"', text) if "patchconstantfunc" in words else ()
-    )
+    if "patchconstantfunc" in words:
+        called.update(re.findall(r'patchconstantfunc\s*\(\s*"(\w+)"', text))
+    in_techniques = {name: stage for stage, name in _COMPILED.findall(text)} if "pass" in words else {}
     structs = _Structs(blocks)
     entries, own, unclear, defined, exports = {}, [], [], set(), False
-    for block in blocks:
-        function = "(" in block.head and _FUNCTION.search(_ATTRIBUTE.sub(" ", block.head))
-        if not function:
-            continue
-        defined.add(name := function[2])
+    for block, function in _functions(blocks):
+        name = function[2]
+        defined.add(name)
         if re.search(r"\bexport\s", block.head):
             exports |= block.own
-        elif name not in called and (stage := _stage(block, function, structs, source)):
+        elif name in called and name not in in_techniques:
+            continue
+        elif stage := in_techniques.get(name) or _stage(block, function, structs, source):
             entries[name] = stage
-            own += [name] if block.own else []
-        elif name not in called and (name == "main" or (block.own and structs.has_semantics(function))):
+            if block.own:
+                own.append(name)
+        elif name == "main" or (block.own and structs.has_semantics(function)):
             unclear.append(name)
     sixteen_bits = any(map(_SIXTEEN_BITS.fullmatch, words))
-    models = [_MODEL_OF.get(word, 0) for word in words - defined]
-    models += [2 if sixteen_bits else 0, 3 if "lib" in entries.values() else 0]
+    model = max(
+        _model(text, words - defined), 3 if "lib" in entries.values() else 0, 2 if sixteen_bits else 0
+    )
+    for_dxc = bool(model or words & _NOT_IN_FXC or (called - defined) & _CALLS_NOT_IN_FXC)
+    return Outline(entries, own, unclear, exports, model, sixteen_bits, for_dxc)
+
+
+def _model(text: str, words: set[str]) -> int:
+    models = [_MODEL_OF.get(word, 0) for word in words]
     if "node" in words and re.search(r'\[\s*shader\s*\(\s*"node"', text, re.I):
         models.append(9 if re.search(r'NodeLaunch\s*\(\s*"mesh"', text, re.I) else 8)
-    for_dxc = bool(max(models) or words & _NOT_IN_FXC or (called - defined) & _CALLS_NOT_IN_FXC)
-    return Outline(entries, own, unclear, exports, max(models), sixteen_bits, for_dxc)
+    return max(models, default=0)
+
+
+def _functions(blocks: list[_Block]) -> Iterator[tuple[_Block, re.Match[str]]]:
+    """Yield each function with its result, name, parameters and semantic."""
+    for block in blocks:
+        if "(" in block.head and (function := _FUNCTION.search(_ATTRIBUTE.sub(" ", block.head))):
+            yield block, function
 
 
 def _without_directives(text: str) -> str:

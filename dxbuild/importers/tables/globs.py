@@ -27,7 +27,7 @@ def source_keys(sources: list[str], stage: str, tree: Tree) -> dict[str, Any]:
     while matches and saving(best := max(matches, key=saving)) >= _FEWEST_FILES:
         globs.append(best)
         left, ignored = left - matches[best], ignored | (matches[best] - wanted)
-    named = [*globs, *(in_manifest(source) for source in sources if source in left)]
+    named = [*globs, *(in_manifest(source) for source in sorted(left, key=str.casefold))]
     keys: dict[str, Any] = {"source": named[0] if len(named) == 1 else named}
     if ignored:
         keys["ignore"] = sorted(map(in_manifest, ignored))
@@ -50,5 +50,6 @@ def _natural_globs(source: str, stage: str) -> Iterator[str]:
         # A word of two letters is marked off by capitals or by a separator: BlurPS and blur_ps, but not Mips.
         marked = [f"[._-](?i:{word})" for word in words]
         marked += [word.upper() if len(word) == 2 else word.capitalize() for word in words]
-        if ending := re.search(f"(?:{'|'.join(marked)})$", stem_of(source)):
-            yield posixpath.join(folder, f"*{ending[0]}{extension}")
+        # What follows the stage may name a variant, as in BlurPS_wide.
+        if ending := re.search(f"({'|'.join(marked)})($|_)", stem_of(source)):
+            yield posixpath.join(folder, f"*{ending[1]}{'_*' if ending[2] else ''}{extension}")

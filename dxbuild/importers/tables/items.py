@@ -7,11 +7,9 @@ from collections.abc import Sequence
 
 from dxbuild.graph.templates import suffix_of
 from dxbuild.importers.draft import STAGE_NAMES, Draft, Item, Settings, as_value, stem_of, unique
-from dxbuild.importers.shader import Shader
+from dxbuild.importers.shader import Configured, Shader
 from dxbuild.importers.tables.folding import fold
 from dxbuild.importers.tables.naming import literal, with_field
-
-Configured = dict[str, Shader]  # one shader, by the configs that build it
 
 _ENDINGS = {"dxil": ".cso", "spirv": ".spv"}
 _INNER_ENDING = re.compile(r"\.(?:hlsl|fx|cso|dxil|spv|bin)$", re.I)

@@ -1,5 +1,6 @@
 """Write a draft as a short manifest."""
 
+import posixpath
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -15,9 +16,8 @@ _FEWEST_TO_SHARE = 3
 
 
 def manifest_text(draft: Draft, tree: Tree) -> str:
-    groups, taken = _groups(draft.items), set[str]()
-    firsts = [items[0] for items in groups]
-    names = [unique(items[0].name if len(items) == 1 else items[0].group or "", taken) for items in groups]
+    groups = _groups(draft.items)
+    firsts, names = [items[0] for items in groups], _table_names(groups)
     layers, axes = share_out([first.settings for first in firsts], draft.configs), _shared_axes(firsts)
     blocks = [f"# {' '.join(draft.title.split())}\n"]
     if draft.out:
@@ -31,9 +31,8 @@ def manifest_text(draft: Draft, tree: Tree) -> str:
         blocks.append(table(["axis"], axes))
     for name, items, (own, by_config) in zip(names, groups, layers.tables, strict=True):
         first = items[0]
-        keys = (
-            source_keys([item.source for item in items], _stage(first), tree) | own | _own_keys(first, axes)
-        )
+        stage = _profile(first).partition("_")[0]
+        keys = source_keys([item.source for item in items], stage, tree) | own | _own_keys(first, axes)
         if len(first.settings) < len(draft.configs):
             keys["configs"] = list(first.settings)
         blocks.append(_settings([first.kind, name], keys))
@@ -59,8 +58,26 @@ def _groups(items: list[Item]) -> list[list[Item]]:
     return groups
 
 
-def _stage(item: Item) -> str:
-    return (next(iter(item.settings.values()))["profile"] or "").partition("_")[0]
+def _table_names(groups: list[list[Item]]) -> list[str]:
+    """Tables of many sources are named after their stage; a second one, after its model or its folder."""
+    names, taken = [], set[str]()
+    models: dict[str, str] = {}
+    for first, *others in groups:
+        name = first.name
+        if others and first.group:
+            name, model = first.group, _profile(first).partition("_")[2]
+            if models.setdefault(name, model) != model:
+                name = f"{name}_{model}"
+            folders = {posixpath.dirname(item.source) for item in (first, *others)}
+            if name.casefold() in taken and len(folders) == 1:
+                name = posixpath.basename(folders.pop()).strip(".") or name
+        names.append(unique(name, taken))
+    return names
+
+
+def _profile(item: Item) -> str:
+    """Return "" if each entry point has its own."""
+    return next(iter(item.settings.values()))["profile"] or ""
 
 
 def _shared_axes(tables: list[Item]) -> dict[str, Any]:

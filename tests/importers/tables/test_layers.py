@@ -1,15 +1,14 @@
 """Whatever an importer finds, the manifest that is written must say the same."""
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dxbuild.importers.commands.arguments import split_words
 from dxbuild.importers.draft import Draft, Item
 from dxbuild.importers.tables.writing import manifest_text
 from dxbuild.project import manifest
 from dxbuild.project.documents import Documents
 from dxbuild.project.resolve import Resolver
+from tests.importers.imported import AnyFile
 
 SETTINGS = st.fixed_dictionaries(
     {
@@ -26,14 +25,6 @@ CONFIGS = ["release", "debug", "profile"]
 def rivals(flag):
     """Only flags that override each other must keep their order."""
     return flag[:2] if flag[1] == "O" else flag[:3]
-
-
-class AnyFile:
-    def spelling(self, name):
-        return name
-
-    def glob(self, pattern):
-        return []
 
 
 @given(st.lists(SETTINGS, min_size=1, max_size=3), st.data())
@@ -55,15 +46,3 @@ def test_every_target_keeps_its_settings_in_every_config(choices, data):
             assert target.defines == {macro: str(value) for macro, value in wanted["defines"].items()}
             flags = ["-Od", "-Zi"] * (config == "debug") + wanted["flags"]
             assert sorted(target.flags["dxil"], key=rivals) == sorted(flags, key=rivals)
-
-
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        (r'/I "C:\My Game\inc"  -Zpr', ["/I", r"C:\My Game\inc", "-Zpr"]),
-        (r'/I"C:\out\" -Zi', ["/IC:\\out\\", "-Zi"]),
-        (r"-D S=\"a\" -Zi", ["-D", 'S="a"', "-Zi"]),
-    ],
-)
-def test_free_text_splits_as_people_mean_it(text, words):
-    assert split_words(text) == words
