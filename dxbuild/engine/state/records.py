@@ -45,7 +45,7 @@ class Record(Entry, tag=0):
     pdb: Written | None = None  # shared by all steps with the same code
     diagnostics: tuple[Diagnostic, ...] = ()
     plugin_diagnostics: tuple[Diagnostic, ...] = ()
-    notes: tuple[tuple[str, str], ...] = ()  # by plugin
+    notes: tuple[tuple[str, bytes], ...] = ()  # the id of a `Note`, by plugin
     seconds: float = 0.0
     doubt: Doubt | None = None
     method: str = ""  # how a link was made
@@ -78,6 +78,13 @@ class Signed(Entry, tag=4):
     signature: Signature
 
 
+class Note(Entry, tag=5):
+    """What a plugin keeps for its collect step. Variants often have the same, so it is stored once."""
+
+    id: bytes
+    text: str
+
+
 def id_of(inputs: Inputs) -> bytes:
     return hashlib.sha256(msgspec.msgpack.encode(inputs)).digest() if inputs else b""
 
@@ -91,10 +98,11 @@ class Records:
 
     def __init__(self, path: str) -> None:
         self.journal: Journal[Entry] = Journal(
-            path, b"dxbuild state 3\n", Record | InputSet | Signed | Hashed | Dropped
+            path, b"dxbuild state 4\n", Record | InputSet | Signed | Note | Hashed | Dropped
         )
         self.by_name: dict[str, Record] = {}
         self.signatures: dict[bytes, Signature] = {}
+        self.notes: dict[bytes, str] = {}
         self.input_sets: dict[bytes, Inputs] = {b"": ()}
         self.hashed: dict[str, tuple[int, bytes]] = {}
         self.pdb_users: dict[str, list[str]] = {}  # sorted; the file is the first user's
@@ -105,6 +113,8 @@ class Records:
                 self.input_sets[entry.id] = entry.inputs
             elif isinstance(entry, Signed):
                 self.signatures[entry.id] = entry.signature
+            elif isinstance(entry, Note):
+                self.notes[entry.id] = entry.text
             elif isinstance(entry, Hashed):
                 self.hashed[entry.path] = entry.stamp, entry.digest
             elif isinstance(entry, Dropped):
@@ -125,6 +135,13 @@ class Records:
             self.signatures[signature.id] = signature
             self.journal.add(Signed(signature.id, signature))
         return signature.id
+
+    def intern_note(self, text: str) -> bytes:
+        id = hashlib.sha256(text.encode()).digest()[:16]
+        if id not in self.notes:
+            self.notes[id] = text
+            self.journal.add(Note(id, text))
+        return id
 
     def intern(self, inputs: Inputs) -> bytes:
         id = id_of(inputs)
@@ -156,9 +173,14 @@ class Records:
                 self.journal.add(Hashed(path, *known))
 
     def close(self) -> None:
-        if self.journal.count > 4 * len(self.by_name) + len(self.signatures) + 2 * len(self.hashed) + 200:
+        if self.journal.count > self._most_entries():
             self._compact()
         self.journal.close()
+
+    def _most_entries(self) -> int:
+        """A record may have two input sets, a signature and notes of its own. The rest is room to grow."""
+        notes = sum(len(record.notes) for record in self.by_name.values()) if self.notes else 0
+        return 5 * len(self.by_name) + notes + 2 * len(self.hashed) + 200
 
     def _compact(self) -> None:
         """Write the journal anew, without what no record uses."""
@@ -166,12 +188,15 @@ class Records:
         used = {b"", *(id for each in records for id in (each.inputs, each.plugin_inputs, each.signature))}
         self.input_sets = {id: inputs for id, inputs in self.input_sets.items() if id in used}
         self.signatures = {id: signature for id, signature in self.signatures.items() if id in used}
+        noted = {id for each in records for _, id in each.notes}
+        self.notes = {id: text for id, text in self.notes.items() if id in noted}
         for path in [path for path, known in self.hashed.items() if stamp(path) != known[0]]:
             del self.hashed[path]
         sets = [InputSet(*item) for item in self.input_sets.items()]
         signatures = [Signed(*item) for item in self.signatures.items()]
+        notes = [Note(*item) for item in self.notes.items()]
         hashed = [Hashed(path, *known) for path, known in self.hashed.items()]
-        self.journal.rewrite([*sets, *signatures, *hashed, *records])
+        self.journal.rewrite([*sets, *signatures, *notes, *hashed, *records])
 
     def _forget(self, name: str) -> None:
         if (old := self.by_name.pop(name, None)) and old.pdb:

@@ -33,7 +33,8 @@ def produce(step: Step, context: Context, urgency: float) -> Task[Made]:
     shaders = []
     for shader in step.needed("shader"):
         record = context.records.by_name[shader.name]
-        note = json.loads(dict(record.notes).get(plugin.name, "null"))
+        note_id = dict(record.notes).get(plugin.name)
+        note = json.loads(context.records.notes[note_id]) if note_id else None
         pdb = record.pdb and record.pdb[0].removeprefix(workspace.project.folder)
         read = partial(context.outputs.read, *record.outputs[0])
         shaders.append(public.BuiltShader(**describe(shader), note=note, pdb=pdb, _read=read))

@@ -124,7 +124,7 @@ def _record(step: Step, context: Context, made: Made, extras: Extras) -> Record:
         needs=context.judge.needs_of(step) if step.needs else (),
         product=digest_of(made.result.data) if made.result else b"",
         plugin_diagnostics=extras.diagnostics,
-        notes=extras.notes,
+        notes=tuple((plugin, context.records.intern_note(text)) for plugin, text in extras.notes),
     )
     return _with_origin(record, context, made)
 
