@@ -25,6 +25,7 @@ PART_HEADER = struct.Struct("<4sI")
 MAX_PARTS = 4096
 
 _ORDER = ("SFI0", "ISG1", "OSG1", "PSG1", "VERS", "RDAT", "PSV0", "RTS0", "ILDB", "STAT", "ILDN", "HASH")
+# None stands for any part that DXC does not write.
 _RANKS = {name: rank for rank, name in enumerate((*_ORDER, "DXIL", None, "PRIV"))}
 
 
@@ -34,6 +35,8 @@ class Part(NamedTuple):
 
 
 class Header(NamedTuple):
+    """`size` is the whole container's. The digest covers all that follows it, up to that size."""
+
     magic: bytes
     digest: bytes
     major: int
@@ -177,7 +180,7 @@ class Container(MutableMapping[str, bytes]):
             return
         rank = _RANKS.get(name, _RANKS[None])
         later = (index for index, other in enumerate(names) if _RANKS.get(other, 0) > rank)
-        self._parts.insert(len(names) if name == "PRIV" else next(later, len(names)), part)
+        self._parts.insert(next(later, len(names)), part)
 
     def __delitem__(self, name: str) -> None:
         if name not in self:

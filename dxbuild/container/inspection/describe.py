@@ -45,9 +45,8 @@ def describe(data: bytes) -> dict[str, Any]:
     if found := parts.get("ILDN"):
         described["debug_name"] = found.name
     if found := parts.get("VERS"):
-        described["compiler"] = (
-            f"{found.custom_version_string or f'{found.major}.{found.minor}'} {found.commit_sha}".strip()
-        )
+        version = found.custom_version_string or f"{found.major}.{found.minor}"
+        described["compiler"] = f"{version} {found.commit_sha}".strip()
     if "DXIL" in parts:
         reflection = msgspec.json.decode(msgspec.json.encode(reflect(container)))
         described |= {key: value for key, value in reflection.items() if key not in described}

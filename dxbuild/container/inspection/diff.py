@@ -9,6 +9,8 @@ from dxbuild.container.inspection.describe import describe
 from dxbuild.container.root_check import register_text
 from dxbuild.container.typed import KINDS
 
+_UNSPOKEN_KEYS = ("layout", "members", "hlsl")  # these add nothing to the place of a difference
+
 
 class Difference(NamedTuple):
     """`old` is None for what was added, and `new` for what was removed."""
@@ -47,9 +49,10 @@ def _keep_what_survives_stripping(described: dict[str, Any]) -> None:
 
 def _parts(old: Container, new: Container) -> Iterator[Difference]:
     before, after = (_numbered([(part.name, part) for part in each.parts]) for each in (old, new))
-    shared = [[label for label in one if label in other] for one, other in ((before, after), (after, before))]
-    if shared[0] != shared[1]:
-        yield Difference("the order of parts", " ".join(shared[0]), " ".join(shared[1]))
+    old_order = [label for label in before if label in after]
+    new_order = [label for label in after if label in before]
+    if old_order != new_order:
+        yield Difference("the order of parts", " ".join(old_order), " ".join(new_order))
     if old.version != new.version:
         yield Difference(
             "the container's version", *(f"{each.version[0]}.{each.version[1]}" for each in (old, new))
@@ -67,17 +70,17 @@ def compare(old: Any, new: Any, where: str = "") -> Iterator[Difference]:
     """Compare plain values. Items of lists are matched by name, so that an insertion is one difference."""
     if old == new:
         return
-    if (
-        isinstance(old, list | tuple)
-        and isinstance(new, list | tuple)
-        and any(isinstance(item, dict) for item in (*old, *new))
-    ):
+    are_lists = isinstance(old, list | tuple) and isinstance(new, list | tuple)
+    if are_lists and any(isinstance(item, dict) for item in (*old, *new)):
         old, new = (_numbered([(_label(item), item) for item in items]) for items in (old, new))
     if not (isinstance(old, dict) and isinstance(new, dict)):
         yield Difference(where, old, new)
         return
     for key in old | new:
-        inner = where if key in ("layout", "members", "hlsl") else f"{where} > {key}" if where else str(key)
+        if key in _UNSPOKEN_KEYS:
+            inner = where
+        else:
+            inner = f"{where} > {key}" if where else str(key)
         one, other = old.get(key), new.get(key)
         if isinstance(one or other, list):
             one, other = one or [], other or []

@@ -49,7 +49,10 @@ class Codec:
 
 def expect(node: Any, kind: type, wanted: str) -> Any:
     if not isinstance(node, kind):
-        found = ascii(node[:40]) if isinstance(node, str) else "a list" if isinstance(node, list) else "keys"
+        if isinstance(node, str):
+            found = ascii(node[:40])
+        else:
+            found = "a list" if isinstance(node, list) else "keys"
         raise ContainerError(f"expected {wanted}, found {found}", remedy="compare with a fresh dump")
     return node
 
@@ -66,7 +69,8 @@ class Int(Codec):
     def take(self, node: Any, scope: Scope) -> int:
         if _INTEGER.fullmatch(expect(node, str, "a number")):
             value = int(node, 0)
-            if -(self._signed << self.bits - 1) <= value < 1 << self.bits:
+            lowest = -(1 << (self.bits - 1)) if self._signed else 0
+            if lowest <= value < 1 << self.bits:
                 return value % (1 << self.bits)
         raise ContainerError(
             f"{node[:40]!a} is not a whole number from 0 to {(1 << self.bits) - 1}",

@@ -28,9 +28,11 @@ def reflect(container: Container | bytes) -> Reflection:
     module = read_module(container[part], part)
     bindings, entries = tuple(read_bindings(module)), read_entries(module)
     is_library = header.shader_kind == "Library"
-    name, entry = (None, _NO_ENTRY) if is_library else next(iter(entries.items()), (None, _NO_ENTRY))
+    name = None if is_library else next(iter(entries), None)
+    entry = entries[name] if name else _NO_ENTRY
     missing = _missing(bindings)
-    if is_library and not any(container.get("RDAT", b"")):
+    has_runtime_data = any(container.get("RDAT", b""))
+    if is_library and not has_runtime_data:
         missing.append("the library's functions")
     signatures = _signatures(container, header.shader_kind)
     return Reflection(
@@ -45,18 +47,22 @@ def reflect(container: Container | bytes) -> Reflection:
         inputs=signatures.get("ISG1", entry.signatures[0]),
         outputs=signatures.get("OSG1", entry.signatures[1]),
         patch_constants=signatures.get("PSG1", entry.signatures[2]),
-        functions=_functions(container["RDAT"], entries) if any(container.get("RDAT", b"")) else (),
+        functions=_functions(container["RDAT"], entries) if has_runtime_data else (),
     )
 
 
 def _missing(bindings: tuple[Binding, ...]) -> list[str]:
-    missing = ["the names of resources"] * any(binding.name is None for binding in bindings)
+    missing = []
     bare = [binding for binding in bindings if binding.layout and binding.layout.members is None]
-    if missing and bare:
-        return [*missing, "the layouts of buffers"]
+    if any(binding.name is None for binding in bindings):
+        missing.append("the names of resources")
+        if bare:
+            return [*missing, "the layouts of buffers"]
     missing += [f"the layout of '{binding.name}'" for binding in bare]
-    blurred = (each for each in bindings if each.layout and _hides_bit_fields(each.layout.members or ()))
-    return missing + [f"the bit fields of '{binding.name}'" for binding in blurred]
+    for binding in bindings:
+        if binding.layout and _hides_bit_fields(binding.layout.members or ()):
+            missing.append(f"the bit fields of '{binding.name}'")
+    return missing
 
 
 def _hides_bit_fields(members: tuple[Member, ...]) -> bool:

@@ -7,11 +7,12 @@ from dxbuild.container.envelope import damaged
 from dxbuild.errors import ContainerError
 
 _MAGIC = b"BC\xc0\xde"
-_END_BLOCK, _ENTER_BLOCK, _DEFINE_ABBREVIATION, _UNABBREVIATED = range(4)
+_END_BLOCK, _ENTER_BLOCK, _DEFINE_ABBREVIATION, _UNABBREVIATED, _FIRST_ABBREVIATION = range(5)
 _LITERAL, _FIXED, _VBR, _ARRAY, _CHAR6, _BLOB = range(6)
 _BLOCK_INFO = 0
 _CHARACTERS = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
 _MAX_DEPTH = 8
+_WINDOW = 256  # bits that are taken at once; shifting a much longer integer is slow
 
 Abbreviation = list[tuple[int, int]]
 
@@ -57,10 +58,12 @@ class Bitstream:
                 defining.append(self._abbreviation())
                 continue
             if kind == _UNABBREVIATED:
-                record = [self._vbr(6)]
-                record += [self._vbr(6) for _ in range(self._vbr(6))]
+                code, count = self._vbrs(6, 2)
+                record = [code, *self._vbrs(6, count)]
+            elif kind - _FIRST_ABBREVIATION < len(abbreviations):
+                record = self._abbreviated(abbreviations[kind - _FIRST_ABBREVIATION])
             else:
-                record = self._abbreviated(abbreviations[kind - 4]) if kind - 4 < len(abbreviations) else []
+                record = []
             if not record:
                 raise self.fail("a record of the bitcode has an unknown abbreviation")
             if block != _BLOCK_INFO:
@@ -87,10 +90,18 @@ class Bitstream:
         record: list[int] = []
         for encoding, width in abbreviation:
             if encoding == _ARRAY:
-                count = self._spend(self._vbr(6))
-                return record + [self._scalar(*abbreviation[-1]) for _ in range(count)]
+                return record + self._array(*abbreviation[-1], self._spend(self._vbr(6)))
             record.append(self._scalar(encoding, width))
         return record
+
+    def _array(self, encoding: int, width: int, count: int) -> list[int]:
+        if encoding == _FIXED:
+            return self._fixeds(width, count)
+        if encoding == _CHAR6:
+            return [_CHARACTERS[number] for number in self._fixeds(6, count)]
+        if encoding == _VBR:
+            return self._vbrs(width, count)
+        return [self._scalar(encoding, width) for _ in range(count)]
 
     def _scalar(self, encoding: int, width: int) -> int:
         if encoding == _FIXED:
@@ -117,14 +128,45 @@ class Bitstream:
         window = int.from_bytes(self._data[position >> 3 : position + width + 7 >> 3], "little")
         return window >> (position & 7) & (1 << width) - 1
 
+    def _fixeds(self, width: int, count: int) -> list[int]:
+        if width == 8:
+            return list(self._fixed(8 * count).to_bytes(count, "little"))
+        values: list[int] = []
+        mask = (1 << width) - 1
+        while len(values) < count:
+            bits = width * min(count - len(values), _WINDOW // width)
+            window = self._fixed(bits)
+            values += [window >> shift & mask for shift in range(0, bits, width)]
+        return values
+
     def _vbr(self, width: int) -> int:
-        more, value = 1 << width - 1, 0
-        for shift in range(0, 70, width - 1 or 1):
-            chunk = self._fixed(width)
-            value |= (chunk & more - 1) << shift
-            if chunk < more:
-                return value
-        raise self.fail("a number in the bitcode has over 64 bits")
+        first = self._fixed(width)
+        if first < 1 << width - 1:
+            return first
+        self._position -= width
+        return self._vbrs(width, 1)[0]
+
+    def _vbrs(self, width: int, count: int) -> list[int]:
+        """Read numbers that are stored in chunks of `width` bits, whose top bit says that more follow."""
+        values: list[int] = []
+        more = 1 << width - 1
+        mask, value, shift = 2 * more - 1, 0, 0
+        while left := count - len(values):
+            # Each number that is left has at least one more chunk, so this never reads past the last.
+            chunks = min(left, _WINDOW // width)
+            window = self._fixed(width * chunks)
+            for _ in range(chunks):
+                chunk = window & mask
+                window >>= width
+                if chunk < more:
+                    values.append(value | chunk << shift)
+                    value = shift = 0
+                else:
+                    value |= chunk - more << shift
+                    shift += width - 1 or 1
+                    if shift >= 70:
+                        raise self.fail("a number in the bitcode has over 64 bits")
+        return values
 
     def _align(self) -> None:
         self._position += -self._position % 32

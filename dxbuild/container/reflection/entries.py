@@ -62,12 +62,13 @@ def parameters(signature: Signature, *, is_output: bool, records_use: bool) -> t
 
 def read_entries(module: Module) -> dict[str, Entry]:
     """Return the entry points by name. A library's own record, which has no name, is left out."""
-    entries, left = {}, iter(range(MAX_MEMBERS))
+    entries = {}
+    allowance = iter(range(MAX_MEMBERS))  # one item for each row that may be read, in all signatures
     for record in module.named.get("dx.entryPoints", []):
         match record:
             case [_, str(name), signatures, _, properties]:
                 nodes = [*module.node(signatures)[:3], None, None, None][:3]
-                rows = [tuple(_rows(module, node, left)) for node in nodes]
+                rows = [tuple(_rows(module, node, allowance)) for node in nodes]
                 entries[name] = Entry(_thread_group_size(module, module.tags(properties)), rows)
             case _:
                 raise module.fail("a record of dx.entryPoints is malformed")
@@ -83,7 +84,7 @@ def _thread_group_size(module: Module, properties: dict[int, Any]) -> Size | Non
     return None
 
 
-def _rows(module: Module, signature: Any, left: Iterator[int]) -> Iterator[Parameter]:
+def _rows(module: Module, signature: Any, allowance: Iterator[int]) -> Iterator[Parameter]:
     for element in module.node(signature):
         match element:
             case [
@@ -99,11 +100,12 @@ def _rows(module: Module, signature: Any, left: Iterator[int]) -> Iterator[Param
                 int(column),
                 extra,
             ]:
-                mask = (1 << min(width, 4)) - 1 << (column if column < 4 else 0)
+                first_column = column if column < 4 else 0  # -1 if it is in no register
+                mask = ((1 << min(width, 4)) - 1) << first_column
             case _:
                 raise module.fail("an element of a signature is malformed")
         for number, index in enumerate(indices):
-            if next(left, None) is None:
+            if next(allowance, None) is None:
                 raise module.fail(f"the signatures have over {MAX_MEMBERS} rows")
             yield Parameter(
                 semantic=module.text(name),

@@ -39,7 +39,7 @@ _OBJECT = re.compile(
 
 
 class _Stripped(Exception):
-    pass
+    """A struct has data, but no annotation that describes it."""
 
 
 def scalar_name(component: int, native_16_bit: bool) -> str:
@@ -57,6 +57,8 @@ def _round_up(size: int, unit: int) -> int:
 
 
 class Layouts:
+    """Unfolds the buffers of one module into members, within `MAX_MEMBERS` for them all."""
+
     def __init__(self, module: Module) -> None:
         self._module, self._left = module, MAX_MEMBERS
         self._annotations: dict[Type, Any] = {}
@@ -164,14 +166,17 @@ class Layouts:
 
     def _shape(self, member: Member, inner: Type, tags: dict[int, Any], in_registers: bool) -> int:
         """Fill in a scalar, vector or matrix, and return its size."""
-        module, member.type = self._module, member.scalar or ""
+        module = self._module
+        member.type = member.scalar or ""
         width = _BYTES.get(member.type, 4)
         match tags.get(_MATRIX):
             case [int(member_rows), int(member_columns), order]:
                 member.rows, member.columns = member_rows, member_columns
                 member.type += f"{member_rows}x{member_columns}"
                 member.matrix_order = "row_major" if order == _ROW_MAJOR else "column_major"
-                lines, length = (member_rows, member_columns)[:: 1 if order == _ROW_MAJOR else -1]
+                lines, length = member_rows, member_columns
+                if order != _ROW_MAJOR:
+                    lines, length = length, lines
                 member.matrix_stride = _round_up(width * length, _REGISTER if in_registers else 1)
                 return member.matrix_stride * (lines - 1) + width * length
         if _VECTOR in tags or inner.kind == "vector":

@@ -83,65 +83,20 @@ class Module:
 def read_module(data: bytes, part: str, *, exactly: bool = False) -> Module:
     """`data` is a DXIL, ILDB or STAT part."""
     header = program.decode(data, part)
-    stream, module = Bitstream(header.bitcode, part, 8 + header.bitcode_offset), Module(part)
-    types: list[Type] = []
-    values: list[int | bytes | None] = []
-    casts: dict[int, int] = {}  # by the number of a value
-    symbols: dict[int, str] = {}
-    pointers: list[tuple[Symbol, int]] = []
-    blocks = (_MODULE, _TYPES, _CONSTANTS, _METADATA, *([_SYMBOLS] if exactly else []))
-    metadata: list[Any] = []
-    unresolved: list[tuple[list[Any], list[int]]] = []
-    name, integer_type, mask = "", True, 0xFFFFFFFF
+    stream = Bitstream(header.bitcode, part, 8 + header.bitcode_offset)
+    builder = _Builder(Module(part), exactly)
+    readers = {
+        _MODULE: builder.read_global,
+        _TYPES: builder.read_type,
+        _CONSTANTS: builder.read_constant,
+        _METADATA: builder.read_metadata,
+    }
+    if exactly:
+        readers[_SYMBOLS] = builder.read_symbol
     try:
-        for block, code, operands in stream.records(blocks):
-            if block == _METADATA:
-                if code == _STRING:
-                    metadata.append(_text(operands))
-                elif code == _VALUE:
-                    value, type = values[operands[1]], types[operands[0]]
-                    if exactly and type.kind == "pointer":
-                        type = Symbol(type.kind, type.count, type.elements)
-                        pointers.append((type, operands[1]))
-                    metadata.append(type if value is None else value)
-                elif code in _NODES:
-                    metadata.append([])
-                    unresolved.append((metadata[-1], operands))
-                elif code == _NAME:
-                    name = _text(operands)
-                elif code == _NAMED_NODE:
-                    module.named[name] = []
-                    unresolved.append((module.named[name], [number + 1 for number in operands]))
-                elif code != _KIND:
-                    metadata.append(None)  # debug information
-            elif block == _CONSTANTS:
-                if code == _SET_TYPE:
-                    integer_type = types[operands[0]].kind == "scalar"
-                    mask = (1 << (64 if exactly and types[operands[0]].count == 64 else 32)) - 1
-                elif code == _INTEGER:
-                    values.append((-1 if operands[0] & 1 else 1) * (operands[0] >> 1) & mask)
-                elif exactly and code in (_BYTES, _BYTES_AND_NUL):
-                    values.append(bytes(operands) + b"\0" * (code == _BYTES_AND_NUL))
-                else:
-                    if code == _CAST:
-                        casts[len(values)] = operands[2]
-                    values.append(0 if code == _NULL and integer_type else None)
-            elif block == _TYPES:
-                if code == _STRUCT_NAME:
-                    name = _text(operands)
-                elif code != _TYPE_COUNT:
-                    types.append(_type(code, operands, types, name))
-                    name = ""
-            elif block == _SYMBOLS:
-                symbols[operands[0]] = _text(operands[1:])
-            elif code in _GLOBAL_VALUES:
-                values.append(None)
-            elif code == _DATA_LAYOUT:
-                module.native_16_bit = "f16:16" in _text(operands)
-        for node, numbers in unresolved:
-            node += [metadata[number - 1] if number else None for number in numbers]
-        for pointer, number in pointers:
-            pointer.symbol = symbols.get(casts.get(number, number), "")
+        for block, code, operands in stream.records(readers):
+            readers[block](code, operands)
+        module = builder.finish()
     except (IndexError, ValueError):
         raise stream.fail("a record of the bitcode refers to something that does not exist") from None
     # DXC's linker writes no data layout, but the shader flags say the same.
@@ -151,9 +106,89 @@ def read_module(data: bytes, part: str, *, exactly: bool = False) -> Module:
     return module
 
 
+class _Builder:
+    """Takes a module's records in order. They refer to types, values and metadata by position.
+
+    Nodes and pointers may refer to what comes later, so `finish` fills those in.
+    """
+
+    def __init__(self, module: Module, exactly: bool) -> None:
+        self._module, self._exactly = module, exactly
+        self._types: list[Type] = []
+        self._values: list[int | bytes | None] = []
+        self._metadata: list[Any] = []
+        self._casts: dict[int, int] = {}  # from the number of a cast to that of its operand
+        self._symbols: dict[int, str] = {}
+        self._open_nodes: list[tuple[list[Any], list[int]]] = []
+        self._open_pointers: list[tuple[Symbol, int]] = []
+        self._next_name = ""  # of a struct or a named node; it has a record of its own
+        self._constants_type = Type("scalar", 32)
+
+    def read_global(self, code: int, operands: list[int]) -> None:
+        if code in _GLOBAL_VALUES:
+            self._values.append(None)
+        elif code == _DATA_LAYOUT:
+            self._module.native_16_bit = "f16:16" in _text(operands)
+
+    def read_type(self, code: int, operands: list[int]) -> None:
+        if code == _STRUCT_NAME:
+            self._next_name = _text(operands)
+        elif code != _TYPE_COUNT:
+            self._types.append(_type(code, operands, self._types, self._next_name))
+            self._next_name = ""
+
+    def read_constant(self, code: int, operands: list[int]) -> None:
+        if code == _SET_TYPE:
+            self._constants_type = self._types[operands[0]]
+        elif code == _INTEGER:
+            magnitude, is_negative = divmod(operands[0], 2)
+            bits = 64 if self._exactly and self._constants_type.count == 64 else 32
+            self._values.append((-magnitude if is_negative else magnitude) % (1 << bits))
+        elif code == _NULL and self._constants_type.kind == "scalar":
+            self._values.append(0)
+        elif code == _BYTES and self._exactly:
+            self._values.append(bytes(operands))
+        elif code == _BYTES_AND_NUL and self._exactly:
+            self._values.append(bytes(operands) + b"\0")
+        else:
+            if code == _CAST:
+                self._casts[len(self._values)] = operands[2]
+            self._values.append(None)
+
+    def read_metadata(self, code: int, operands: list[int]) -> None:
+        if code == _STRING:
+            self._metadata.append(_text(operands))
+        elif code == _VALUE:
+            value, of = self._values[operands[1]], self._types[operands[0]]
+            if self._exactly and of.kind == "pointer":
+                of = Symbol(of.kind, of.count, of.elements)
+                self._open_pointers.append((of, operands[1]))
+            self._metadata.append(of if value is None else value)
+        elif code in _NODES:
+            self._metadata.append([])
+            self._open_nodes.append((self._metadata[-1], operands))
+        elif code == _NAME:
+            self._next_name = _text(operands)
+        elif code == _NAMED_NODE:
+            node = self._module.named[self._next_name] = []
+            self._open_nodes.append((node, [number + 1 for number in operands]))
+        elif code != _KIND:
+            self._metadata.append(None)  # debug information
+
+    def read_symbol(self, _code: int, operands: list[int]) -> None:
+        self._symbols[operands[0]] = _text(operands[1:])
+
+    def finish(self) -> Module:
+        for node, numbers in self._open_nodes:
+            node += [self._metadata[number - 1] if number else None for number in numbers]
+        for pointer, number in self._open_pointers:
+            pointer.symbol = self._symbols.get(self._casts.get(number, number), "")
+        return self._module
+
+
 def _text(operands: list[int]) -> str:
     # DXC writes a byte past 127 as a sign-extended char.
-    return bytes(code & 0xFF for code in operands).decode(errors="replace")
+    return bytes([code & 0xFF for code in operands]).decode(errors="replace")
 
 
 def _type(code: int, operands: list[int], types: list[Type], name: str) -> Type:

@@ -42,6 +42,8 @@ class Layout(Struct):
 
 
 class Binding(Struct, kw_only=True):
+    """A resource, or an array of them, and the registers that it takes."""
+
     name: str | None  # None if stripped
     register_class: str  # CBV, SRV, UAV or Sampler
     kind: str  # CBuffer, Texture2D, StructuredBuffer, RawBuffer, Sampler, SamplerComparison...
