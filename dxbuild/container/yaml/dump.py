@@ -90,6 +90,8 @@ def _split(container: Container, name: str, content: bytes) -> tuple[Document, D
         layout = _layout(kind.encode(fields), content)
     except ContainerError:
         return {}, without_fields
+    if is_zeros and "Stored" in layout:
+        return {}, without_fields
     shown = kind.codec.show(fields, {})
     if kind.in_llvm and not (name == "PSV0" and fields.version > _NEWEST_PSV_IN_LLVM):
         shared = {key: value for key, value in shown.items() if not isinstance(key, Foreign)}

@@ -1,11 +1,17 @@
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 
 from dxbuild.cli import main
 from dxbuild.container import Container, DigestState, digest_state, sign
-from dxbuild.container.envelope import with_digest
+from dxbuild.container.envelope import PREVIEW_BYPASS, with_digest
+from dxbuild.container.reflection import reflect
+from dxbuild.container.typed import decode_part, encode_part
 from tests.container.samples import SAMPLES, compiled, patched, sample
+from tests.spirv.samples import VULKAN, spirv
 
 SOURCE = "float4 tint; float4 main() : SV_Target { return tint * 2.5; }"
 
@@ -176,3 +182,220 @@ def test_damage_names_the_file_part_and_offset(run, tmp_path, line):
 
 def test_a_missing_file(run):
     assert "absent: error: cannot read" in run("inspect absent", 2).err
+
+
+@pytest.fixture
+def original(tmp_path, dxc):
+    """A shader in the file `in`, with a root signature, reflection and private data."""
+    container = Container.parse(
+        compiled(dxc, SOURCE.replace("float4 main", '[RootSignature("CBV(b0)")] float4 main'))
+    )
+    container["PRIV"] = b"build 7"
+    (tmp_path / "in").write_bytes(sign(container.to_bytes()))
+    return container
+
+
+def edit_file(path, *pairs):
+    text = path.read_text()
+    for old, new in pairs:
+        assert old in text
+        text = text.replace(old, new)
+    path.write_text(text, newline="\r\n")
+
+
+@pytest.mark.parametrize(
+    ("disasm", "assemble"),
+    [("", ""), ("--no-parts", "--parts-from in")],
+    ids=["in the listing", "from a file"],
+)
+def test_editing_a_listing_loses_no_part(run, tmp_path, dxc, original, disasm, assemble):
+    assert run(f"disasm in -o in.ll {disasm}").err == ""
+    edit_file(tmp_path / "in.ll", ("2.500000e+00", "7.000000e+00"))
+    assert run(f"assemble in.ll --sign -o out {assemble}").err == ""
+    edited = Container.parse((tmp_path / "out").read_bytes())
+    assert list(edited) == list(original)
+    assert [name for name in edited if edited[name] != original[name]] == ["HASH", "DXIL"]
+    assert b"7.000000e+00" in dxc.disassemble(edited.to_bytes()).data
+
+
+@pytest.mark.usefixtures("original")
+def test_parts_that_no_longer_fit_the_program_are_named(run, tmp_path):
+    run("disasm in -o in.ll")
+    edit_file(tmp_path / "in.ll", ('!"", i32 0, i32 0, i32 1, i32 16', '!"", i32 3, i32 0, i32 1, i32 16'))
+    warned = run("assemble in.ll -o out").err
+    assert "names and buffer layouts are left out" in warned
+    assert "the root signature no longer fits: b0, space3" in warned
+    assert reflect((tmp_path / "out").read_bytes()).bindings[0].space == 3
+
+
+@pytest.mark.usefixtures("original")
+def test_a_damaged_copy_of_the_original_is_not_passed_over(run, tmp_path):
+    run("disasm in -o in.ll")
+    edit_file(tmp_path / "in.ll", ("dxbuild-original RFhC", "dxbuild-original ?"))
+    assert "--parts-from" in run("assemble in.ll -o out", 1).err
+
+
+def test_subobjects_are_carried_over(run, tmp_path, dxc):
+    source = 'GlobalRootSignature root = { "CBV(b3)" }; export float twice(float x) { return x * 2.5; }'
+    (tmp_path / "in").write_bytes(compiled(dxc, source, "lib_6_5"))
+    run("disasm in -o in.ll")
+    edit_file(tmp_path / "in.ll", ("twice", "thrice"))
+    run("assemble in.ll --sign -o out")
+    runtime = decode_part(Container.parse((tmp_path / "out").read_bytes()), "RDAT")
+    assert [each.name for each in runtime.subobjects] == ["root"]
+    assert [each.unmangled_name for each in runtime.functions] == ["thrice"]
+
+
+@pytest.mark.parametrize("form", ["", "--bitcode"])
+def test_a_bare_module_is_listed_and_assembled(run, tmp_path, original, form):
+    run(f"extract in DXIL {form} -o module")
+    assert "define void @main" in run("disasm module").out
+    run("assemble module --parts-from in -o out")
+    assert Container.parse((tmp_path / "out").read_bytes())["STAT"] == original["STAT"]
+
+
+@pytest.mark.usefixtures("original")
+def test_a_preview_shader_keeps_its_marker(run, tmp_path):
+    (tmp_path / "in").write_bytes(with_digest((tmp_path / "in").read_bytes(), PREVIEW_BYPASS))
+    run("disasm in -o in.ll")
+    for line in ("sign in", "strip in", "set-private in in.ll", "set-rootsig in in", "assemble in.ll --sign"):
+        assert run(f"{line} -o out").err == ""
+        assert digest_state((tmp_path / "out").read_bytes()) is DigestState.PREVIEW_BYPASS, line
+    run("extract in RTS0 --container -o root")
+    assert digest_state((tmp_path / "root").read_bytes()) is DigestState.SIGNED
+
+
+def test_root_signature_1_2_is_validated_and_signed(run, tmp_path):
+    root = decode_part(sample("rootsig_1_1"), "RTS0")
+    root.version, root.samplers[0].flags = 3, ("SAMPLER_FLAG_NON_NORMALIZED_COORDINATES",)
+    (tmp_path / "in").write_bytes(Container([("RTS0", encode_part("RTS0", root))]).to_bytes())
+    run("sign in -o out")
+    assert (tmp_path / "out").read_bytes() == sign((tmp_path / "in").read_bytes())
+    root.samplers += root.samplers[:1]
+    (tmp_path / "in").write_bytes(Container([("RTS0", encode_part("RTS0", root))]).to_bytes())
+    assert "overlaps" in run("sign in -o out", 1).err
+
+
+def test_validator_version_zero_is_named_as_the_cause(run, tmp_path, dxc):
+    (tmp_path / "in").write_bytes(compiled(dxc, SOURCE, "ps_6_0", "-Vd", "-validator-version", "0.0"))
+    assert "built with -validator-version 0.0" in run("sign in -o out", 1).err
+
+
+@pytest.mark.usefixtures("no_compiler")
+def test_spirv_is_inspected_reflected_stripped_and_compared(run, tmp_path, dxc):
+    (tmp_path / "in").write_bytes(spirv(dxc, VULKAN, "ps_6_0", "-Zi"))
+    shown = words(run("inspect in --stats").out)
+    for line in (
+        "before 1 6 1 INPUT_ATTACHMENT",
+        "PushConstant push: 20 bytes",
+        "3 scale float 1.5",
+        "total",
+    ):
+        assert line in shown
+    assert json.loads(run("reflect in").out)["push_constants"][0]["name"] == "push"
+    run("strip in --debug -o out")
+    assert "- sources > shader.hlsl" in run("diff in out", 1).out
+    assert "SPIR-V -> DXIL" in run("diff in ps_basic", 1).out
+    assert "it is SPIR-V" in run("dump in", 1).err
+
+
+@pytest.fixture
+def folder(tmp_path, dxc):
+    """Shaders under any names, a root signature, and files that are none of the commands' business."""
+    files = {
+        "a.cso": SAMPLES["ps_val18"],
+        "deep/a.cso": SAMPLES["ps_val17"],
+        "deep/b.spv": spirv(dxc, SOURCE),
+        "root.bin": SAMPLES["rootsig_1_1"],
+        "notes.txt": b"notes",
+        ".dxbuild/kept": SAMPLES["ps_basic"],
+    }
+    for name, data in files.items():
+        (tmp_path / "shaders" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "shaders" / name).write_bytes(data)
+    return tmp_path / "shaders"
+
+
+def written(folder):
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("dump", ["a.cso.yaml", "deep/a.cso.yaml", "root.bin.yaml"]),
+        ("reflect", ["a.cso.json", "deep/a.cso.json", "deep/b.spv.json"]),
+        ("disasm --no-parts", ["a.cso.ll", "deep/a.cso.ll"]),
+    ],
+)
+def test_a_folder_gives_a_folder(run, tmp_path, folder, command, expected):
+    run(f"{command} shaders -o out")
+    assert written(tmp_path / "out") == expected
+    assert (tmp_path / "out" / expected[1]).read_text() == run(f"{command} shaders/deep/a.cso").out
+
+
+def test_many_files_give_a_line_of_json_each_and_a_bad_one_stops_nothing(run, folder):
+    (folder / "broken").write_bytes(SAMPLES["ps_basic"][:100])
+    printed = run("inspect shaders ps_basic --json", 1)
+    names = [json.loads(line)["file"].replace(os.sep, "/") for line in printed.out.splitlines()]
+    deep = ["shaders/deep/a.cso", "shaders/deep/b.spv"]
+    assert names == ["shaders/a.cso", "shaders/root.bin", *deep, "ps_basic"]
+    assert "broken: error: the header claims" in printed.err
+
+
+def test_verify_of_a_folder_shows_only_failures(run, folder):
+    assert run("verify shaders").out == "3 containers checked, 0 failed.\n"
+    (folder / "a.cso").write_bytes(with_digest(SAMPLES["ps_val18"], bytes(16)))
+    shown = words(run("verify shaders", 1).out)
+    assert "a.cso digest FAILED unsigned" in shown
+    assert shown.endswith("3 containers checked, 1 failed.")
+
+
+@pytest.mark.usefixtures("no_compiler", "folder")
+def test_verify_of_a_folder_says_what_the_validator_skipped(run):
+    assert "The validator skipped 3: " in run("verify shaders").out
+
+
+def test_two_folders_are_compared_by_name(run, folder):
+    printed = run("diff shaders shaders/deep", 1).out
+    assert "~ a.cso > part PSV0" in printed
+    assert "+ b.spv" in printed and "- root.bin" in printed
+    assert "the same" in run("diff shaders shaders").out
+
+
+def test_mistakes_with_many_files(run, folder):
+    assert "would both be written" in run("dump shaders/a.cso shaders/deep/a.cso -o out", 2).err
+    assert "names a folder" in run("dump shaders -o shaders/notes.txt", 2).err
+    (folder / "empty").mkdir()
+    assert "no compiled shader" in run("inspect shaders/empty", 2).err
+    assert run("dump shaders/*.cso").out.startswith("# shaders")
+
+
+@pytest.mark.linux
+def test_output_is_written_through_a_link_and_a_pipe(run, tmp_path):
+    (tmp_path / "link").symlink_to("target")
+    run("extract ps_basic HASH -o link")
+    assert (tmp_path / "target").read_bytes() == sample("ps_basic")["HASH"]
+    reading, writing = os.pipe()
+    with open(reading, "rb") as pipe:
+        run(f"extract ps_basic HASH -o /dev/fd/{writing}")
+        os.close(writing)
+        assert pipe.read() == sample("ps_basic")["HASH"]
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize("line", ["inspect .", "reflect .", "dump .", "dump . -o out", "verify . --json"])
+def test_a_name_that_is_not_utf8(run, tmp_path, no_compiler, line):
+    (tmp_path / os.fsdecode(b"caf\xe9")).write_bytes(SAMPLES["ps_basic"])
+    printed = run(line)
+    assert "caf\\udce9" in printed.out or os.listdir(b"out") == [b"caf\xe9.yaml"]
+
+
+@pytest.mark.linux
+def test_a_closed_pipe_ends_a_command_quietly(folder):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "dxbuild", "container", "dump", folder]
+    done = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (1, b"")

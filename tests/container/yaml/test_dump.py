@@ -1,5 +1,7 @@
 """`dump` and `assemble`."""
 
+import hashlib
+
 import pytest
 
 from dxbuild.container import Container, DigestState, digest_state, sign
@@ -11,6 +13,7 @@ from dxbuild.container.yaml.dump import dump
 from dxbuild.errors import ContainerError
 from tests.container import llvm_yaml
 from tests.container.samples import SAMPLES, patched, sample
+from tests.tools import VECTORS
 
 UNALIGNED = ("hs_val14", "hs_val16")  # obj2yaml cannot read these
 LOST_BY_LLVM = {"STAT", "ILDB", "ILDN", "RDAT", "VERS"}
@@ -151,6 +154,19 @@ def test_a_mistake_is_placed(old, new, message, remedy):
 def test_a_missing_key_that_others_depend_on():
     with pytest.raises(ContainerError, match="the key 'Version' is missing"):
         assemble(edited("rootsig_1_1", "    Version: 2\n", ""))
+
+
+@pytest.mark.parametrize("path", sorted((VECTORS / "dumps").glob("*.yaml")), ids=lambda path: path.stem)
+def test_a_dump_of_the_last_release_still_assembles(path):
+    text = path.read_text()
+    data, warnings = assemble(text)
+    assert warnings == []
+    assert text.splitlines()[0].endswith(hashlib.sha256(data).hexdigest())
+
+
+def test_a_preview_shader_keeps_its_marker_through_an_edit():
+    text = dump(with_digest(SAMPLES["ps_basic"], b"\2" * 16)).replace("Doubles: false", "Doubles: true")
+    assert digest_state(assemble(text).data) is DigestState.PREVIEW_BYPASS
 
 
 def test_a_claimed_size_is_not_allocated():

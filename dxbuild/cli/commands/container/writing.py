@@ -12,7 +12,7 @@ from dxbuild.container.typed import decode_known
 from dxbuild.errors import ContainerError, UsageError
 from dxbuild.spirv import is_spirv
 
-_INTACT = (DigestState.SIGNED, DigestState.DEBUG)
+_INTACT = (DigestState.SIGNED, DigestState.DEBUG, DigestState.PREVIEW_BYPASS)
 
 
 def sign(args: Namespace) -> None:
