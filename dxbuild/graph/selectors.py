@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 
 from dxbuild.errors import UsageError, did_you_mean
 from dxbuild.files import names
@@ -45,17 +45,17 @@ class Selection:
 
     def steps(self, selector: str) -> list[Step]:
         """Return the steps of a selector such as `blur`, `post*`, `fx/blur.hlsl` or `blur:RADIUS=3`."""
-        if (steps := self._named(selector)) is not None:
+        found = None if selector in self._by_name else _WITH_VALUES.fullmatch(selector)
+        head = (found["head"] or "*") if found else selector
+        if (steps := self._named(head)) is None:
+            raise self._unknown(head)
+        if not found:
             return steps
-        if not (found := _WITH_VALUES.fullmatch(selector)):
-            raise self._unknown(selector)
-        if (steps := self._named(found["head"] or "*")) is None:
-            raise self._unknown(found["head"])
         wanted: dict[str, list[str]] = {}
         for setting in _NEXT_AXIS.split(found["values"].removesuffix(",")):
             axis, _, value = setting.partition("=")
             wanted.setdefault(axis.strip(), []).append(value.strip())
-        return _with_values(steps, wanted, found["head"] or "*")
+        return _with_values(steps, wanted, head)
 
     def one(self, target: str, variant: Mapping[str, Value], format: str | None) -> Step:
         if target not in self._by_target:
@@ -65,10 +65,7 @@ class Selection:
         axes = steps[0].target.axes
         if target not in self._by_values:
             self._by_values[target] = {(step.format, *map(step.variant.get, axes)): step for step in steps}
-        given = {
-            axis: _value_of(target, axis, [value], _values_of(steps[:1]))[0]
-            for axis, value in variant.items()
-        }
+        given = {axis: _meant(target, axis, [value], axes)[0] for axis, value in variant.items()}
         for each in [format] if format else [steps[0].format, "dxil", "spirv"]:
             if step := self._by_values[target].get((each, *map(given.get, axes))):
                 return step
@@ -76,9 +73,33 @@ class Selection:
 
     def _named(self, name: str) -> list[Step] | None:
         """Return the steps of the targets, or else of the files, that `name` means. None if it is neither."""
-        if found := [each for each, target in self._project.targets.items() if matches(target, [name])]:
+        if names.is_glob(name):
+            found = [each for each, target in self._project.targets.items() if matches(target, [name])]
+        else:
+            found = self._by_name.get(name, [])
+        if found:
             return [step for each in found for step in self._by_target[each]]
         return self._at_path(name) or None
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        """The targets that each name means. A table's name means all the targets of its glob."""
+        by_name: dict[str, list[str]] = {}
+        for target in self._project.targets.values():
+            for name in {target.name, target.group} - {""}:
+                by_name.setdefault(name, []).append(target.name)
+        return by_name
+
+    @cached_property
+    def _by_source(self) -> dict[str, list[Step]]:
+        """The steps that each source file makes, by its real path in folded case."""
+        project = self._project
+        real = {name: real_path(os.path.join(project.root, name)).casefold() for name in project.source_files}
+        by_source: dict[str, list[Step]] = {}
+        for step in self._by_folded_name.values():
+            if step.target.source:
+                by_source.setdefault(real[step.target.source], []).append(step)
+        return by_source
 
     def _at_path(self, written: str) -> list[Step]:
         """A path may start at the working folder or the project; an output's also at its config's folder."""
@@ -90,10 +111,9 @@ class Selection:
         for path in [*paths, os.path.join(out, written)]:
             if step := self._by_folded_name.get(names.relative(path, out).casefold()):
                 return [step]
-        real = {name: real_path(os.path.join(project.root, name)).casefold() for name in project.source_files}
         for path in paths:
-            if sources := {name for name in real if real[name] == path.casefold()}:
-                return [step for step in self._by_folded_name.values() if step.target.source in sources]
+            if steps := self._by_source.get(path.casefold()):
+                return steps
         return []
 
     def _unknown(self, name: str) -> UsageError:
@@ -125,13 +145,13 @@ def _wildcard(pattern: str) -> re.Pattern[str]:
 
 def _with_values(steps: list[Step], wanted: Mapping[str, list[str]], subject: str) -> list[Step]:
     """Keep the steps that have one of the wanted values on each axis. A target without the axis has none."""
-    known = _values_of(steps)
+    known = _axes_of(steps)
     for axis, written in wanted.items():
         if axis == _FORMAT and axis not in known:
-            formats = _value_of(subject, axis, written, {axis: list(dict.fromkeys(s.format for s in steps))})
+            formats = _meant(subject, axis, written, {axis: list(dict.fromkeys(s.format for s in steps))})
             steps = [step for step in steps if step.format in formats]
         else:
-            values = _value_of(subject, axis, written, known)
+            values = _meant(subject, axis, written, known)
             steps = [step for step in steps if step.variant.get(axis) in values and axis in step.target.axes]
     if not steps:
         asked = ", ".join(f"{axis}={value}" for axis, values in wanted.items() for value in values)
@@ -139,7 +159,7 @@ def _with_values(steps: list[Step], wanted: Mapping[str, list[str]], subject: st
     return steps
 
 
-def _values_of(steps: Sequence[Step]) -> dict[str, list[Text]]:
+def _axes_of(steps: Sequence[Step]) -> dict[str, list[Text]]:
     """Return the values of each axis that the targets of `steps` have."""
     known: dict[str, dict[Text, None]] = {}
     for target in {step.target.name: step.target for step in steps}.values():
@@ -148,7 +168,7 @@ def _values_of(steps: Sequence[Step]) -> dict[str, list[Text]]:
     return {axis: list(values) for axis, values in known.items()}
 
 
-def _value_of(
+def _meant(
     subject: str, axis: str, written: Sequence[Value], known: Mapping[str, Sequence[Text]]
 ) -> list[Text]:
     """Return the values of `axis` that are meant. As text too, true and false are the manifest's."""

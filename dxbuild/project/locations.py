@@ -36,6 +36,7 @@ class Location(NamedTuple):
         return self.at(name).error(f"unknown {what} '{name}'{context}", did_you_mean(name, known) or choices)
 
     def _position(self) -> tuple[int | None, int | None]:
+        """Find the line whose own keys share the most with ours, then seek the rest within its value."""
         lines = self.text.split("\n")
         table: tuple[str, ...] = ()
         depth, row, column = 0, -1, 0
@@ -65,6 +66,7 @@ def _find(word: str, lines: list[str], row: int, column: int) -> tuple[int, int]
 
 
 def _split(dotted: str) -> tuple[str, ...]:
+    """Split `a."b.c"` into its keys, as TOML does."""
     keys: list[str] = []
     with suppress(tomllib.TOMLDecodeError):
         value: Any = tomllib.loads(f"{dotted} = 0") if dotted else 0
