@@ -93,6 +93,10 @@ def load(options: Options, files: TrackedFiles, name: str) -> Workspace:
     doubts += lint.idle_settings(workspace.plan, tables.get("link", {}))
     doubts += lint.overridden_defines(workspace.plan, options.defines)
     workspace.warnings = warnings + [replace(Diagnostic.of(doubt), severity="warning") for doubt in doubts]
+    if options.only:
+        from dxbuild.engine.used import keep_only
+
+        workspace.warnings += keep_only(workspace, options.only)
     return workspace
 
 

@@ -1,3 +1,5 @@
+from fnmatch import fnmatch
+
 import pytest
 
 from tests.project.refusals import assert_refused
@@ -140,6 +142,33 @@ def test_each_variant_is_what_a_plain_table_gives_and_is_rebuilt_alone(project):
     assert len(set(project.files().values())) == 4
     project.manifest(text.replace("V = 1", "V = 3"))
     assert project.build().ran == {"a (entry=main, M=x)", "a (entry=other, M=x)"}
+
+
+def test_links_and_plugins_get_named_values_and_a_new_label_is_noticed(project):
+    stages = """
+        float value();
+        [shader("pixel")] float4 PS() : SV_Target { return value(); }
+        [shader("vertex")] float4 VS() : SV_Position { return value(); }
+    """
+    project.write("a.hlsl", stages)
+    project.write("b.hlsl", "export float value() { return V; }")
+    text = """
+        axis.M = { dry = { defines = { V = 1 } }, wet = { defines = { V = 2 }, label = "Wet" } }
+        library.stages.source = "a.hlsl"
+        library.value = { source = "b.hlsl", axes = ["M"] }
+        plugin.header.targets = ["k"]
+        [link.k]
+        libraries = ["stages", "value"]
+        entry = { VS = "vs_6_6", PS = "ps_6_6" }
+        variable = "g_{entry}{M}"
+    """
+    project.manifest(text)
+    project.build()
+    assert len({data for name, data in project.files().items() if fnmatch(name, "k.*.dxil")}) == 4
+    assert b"g_PSWet[" in project.read("k.entry-PS.M-wet.h")
+    project.manifest(text.replace('"Wet"', '"Damp"'))
+    project.build()
+    assert b"g_PSDamp[" in project.read("k.entry-PS.M-wet.h")
 
 
 @pytest.mark.parametrize(
