@@ -77,9 +77,8 @@ def compare(old: Any, new: Any, where: str = "") -> Iterator[Difference]:
         yield Difference(where, old, new)
         return
     for key in old | new:
-        if key in _UNSPOKEN_KEYS:
-            inner = where
-        else:
+        inner = where
+        if key not in _UNSPOKEN_KEYS:
             inner = f"{where} > {key}" if where else str(key)
         one, other = old.get(key), new.get(key)
         if isinstance(one or other, list):

@@ -49,10 +49,9 @@ class Codec:
 
 def expect(node: Any, kind: type, wanted: str) -> Any:
     if not isinstance(node, kind):
+        found = "a list" if isinstance(node, list) else "keys"
         if isinstance(node, str):
             found = ascii(node[:40])
-        else:
-            found = "a list" if isinstance(node, list) else "keys"
         raise ContainerError(f"expected {wanted}, found {found}", remedy="compare with a fresh dump")
     return node
 

@@ -175,7 +175,7 @@ class _Builder:
         elif code != _KIND:
             self._metadata.append(None)  # debug information
 
-    def read_symbol(self, _code: int, operands: list[int]) -> None:
+    def read_symbol(self, code: int, operands: list[int]) -> None:
         self._symbols[operands[0]] = _text(operands[1:])
 
     def finish(self) -> Module:
