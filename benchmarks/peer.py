@@ -127,7 +127,7 @@ class ShaderMake(Peer):
                 "-s",
                 f"_{number}",
             ]
-            words += [f"-D {name}={value}" for name, value in (dict(target.defines) | step.variant).items()]
+            words += [f"-D {name}={value}" for name, value in (dict(target.defines) | step.defines).items()]
             flags = " ".join(target.flags[step.format])
             lines.append(" ".join(words + [f'--compilerOptionsDXIL "{flags}"'] * bool(flags)))
         (self.work / "shaders.cfg").write_text("\n".join(lines) + "\n")

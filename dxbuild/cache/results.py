@@ -1,7 +1,7 @@
 """Results by content: what DXC made, found again by what went into it.
 
 direct key (compiler, command, source)  ->  up to 16 candidates: an input set and its result
-text key (compiler, effective text)     ->  a result
+text key (compiler, reached text)       ->  a result
 link key (compiler, request, libraries) ->  a result
 SHA-256                                 ->  the bytes of an object, a PDB, a link map or an input set
 """
@@ -34,6 +34,10 @@ class Result(Struct, frozen=True, array_like=True):
     seconds: float = 0.0
     method: str = ""  # how a link was made: "linker" or "source"
     why: str = ""  # and why so
+    # Only a result under a text key has these. `protocol.Compiled` and `protocol.Scanned` describe them.
+    form: bytes = b""
+    outline: bytes = b""
+    accepted: bytes = b""  # the ids of unreached code of which DXC had nothing to say
 
     @property
     def parts(self) -> tuple[bytes, bytes, bytes]:
@@ -64,7 +68,7 @@ def key_of(*parts: object) -> bytes:
 
 
 class Cache:
-    """The local cache, for one build. `remote.cache` puts a shared one behind it."""
+    """The local cache, for one build. `remote.shared` puts a shared one behind it."""
 
     def __init__(self, store: LocalStore) -> None:
         self.store = store

@@ -37,6 +37,7 @@ from dxbuild.cluster.scheduler_plugin import Keeper
 
 CONNECT_SECONDS = 5.0
 _CLOSE_SECONDS = 2.0
+_MAY_BE_THE_MACHINE = (protocol.FaultKind.CRASH, protocol.FaultKind.UNAVAILABLE)
 _SAME_INSTALL = "give each machine this dxbuild and this DXC, and restart its worker"
 
 
@@ -188,8 +189,8 @@ class Cluster:
 
 def _accepted(job: protocol.Job, reply: protocol.Reply | None) -> protocol.Reply | None:
     """Return a machine's reply as the engine expects it, or None if the job must run here."""
-    if isinstance(reply, protocol.Fault) and reply.what.startswith(("crashed", "cannot be")):
-        return None  # that may be the machine's fault
+    if isinstance(reply, protocol.Fault) and reply.kind in _MAY_BE_THE_MACHINE:
+        return None
     if isinstance(job, protocol.Compile) and isinstance(reply, protocol.Compiled):
         if not reply.inputs:
             return replace(reply, inputs=job.scanned.inputs)

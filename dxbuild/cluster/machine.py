@@ -18,7 +18,7 @@ from distributed import Worker, get_client, get_worker
 from msgspec.structs import replace
 
 from dxbuild.cache.sqlite import LocalStore
-from dxbuild.cluster.protocol import Batch, BatchResult, Item, Pack, Terms, code_digest
+from dxbuild.cluster.protocol import Batch, BatchResult, Pack, PackedJob, Terms, code_digest
 from dxbuild.cluster.scheduler_plugin import key_of_pack
 from dxbuild.errors import DxbuildError
 from dxbuild.files.inputs import Inputs
@@ -90,7 +90,7 @@ async def examine(code: str, terms: bytes, dask_worker: Worker) -> str:
 
 
 def run(code: str, batch: bytes) -> bytes:
-    """The Dask task: a `Batch` to an `Outcome`."""
+    """The Dask task: a `Batch` to a `BatchResult`."""
     worker, replies = get_worker(), list[protocol.Reply]()
     try:
         if code != _LOADED_CODE:
@@ -136,7 +136,7 @@ def _compiler(terms: Terms) -> Toolchain:
     raise DxbuildError(f"has {' and '.join(others) or 'no DXC'}, but this build uses {wanted}")
 
 
-def _perform(item: Item, terms: Terms, guest: _Guest) -> protocol.Reply | None:
+def _perform(item: PackedJob, terms: Terms, guest: _Guest) -> protocol.Reply | None:
     """Return None if the client no longer wants the reply."""
     job, listing = item.job, ""
     if isinstance(job, protocol.Compile):

@@ -7,14 +7,15 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from dxbuild.cluster.protocol import Item
+from dxbuild.cluster.protocol import PackedJob
+from dxbuild.dxc.debug_text import is_absolute, is_embedded
 from dxbuild.errors import DxbuildError
 from dxbuild.files.inputs import Inputs, Read
 from dxbuild.workers import protocol
 
 
 class Packed(NamedTuple):
-    item: Item
+    item: PackedJob
     packs: frozenset[int]
 
 
@@ -32,17 +33,15 @@ class Packer:
             return None if "-spirv" in job.request.flags else self._link(job)
         if not isinstance(job, protocol.Compile) or not job.scanned.ok or job.scanned.reads_clock:
             return None
-        # With debug information there is no key, and for SPIR-V DXC then reads the sources from disk.
-        if "-spirv" in job.arguments and not job.scanned.key:
+        # For SPIR-V debug information, DXC reads a file that has an absolute name from the disk by itself.
+        if is_embedded(job.arguments) and any(is_absolute(found.name) for found in job.scanned.inputs):
             return None
         listing = msgspec.msgpack.encode(job.scanned.inputs)
         id = hashlib.sha256(listing).digest()
         if id not in self._packs_of:
             self._packs_of[id] = self._files(job.scanned.inputs, {id: listing})
-        packs = self._packs_of[id]
-        return (
-            Packed(Item(replace(job, scanned=replace(job.scanned, inputs=())), id), packs) if packs else None
-        )
+        packs, light = self._packs_of[id], replace(job.scanned, inputs=(), unreached=b"", text=b"")
+        return Packed(PackedJob(replace(job, scanned=light), id), packs) if packs else None
 
     def _link(self, job: protocol.Link) -> Packed:
         libraries = []
@@ -51,7 +50,7 @@ class Packer:
             self._add({digest: library.data})
             libraries.append(replace(library, data=digest))
         packs = frozenset(self._pack_of[library.data] for library in libraries)
-        return Packed(Item(replace(job, libraries=tuple(libraries))), packs)
+        return Packed(PackedJob(replace(job, libraries=tuple(libraries))), packs)
 
     def _files(self, inputs: Inputs, new: dict[bytes, bytes]) -> frozenset[int] | None:
         """Return None if a file is no longer what the scan saw."""

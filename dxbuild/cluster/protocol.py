@@ -18,7 +18,7 @@ class Terms(Struct, frozen=True, array_like=True):
     max_memory: int
 
 
-class Item(Struct, frozen=True, array_like=True):
+class PackedJob(Struct, frozen=True, array_like=True):
     """A job without its bulk: a compile's inputs are in the file `listing`, and a library is a digest."""
 
     job: protocol.Compile | protocol.Link
@@ -28,7 +28,7 @@ class Item(Struct, frozen=True, array_like=True):
 class Batch(Struct, frozen=True, array_like=True):
     terms: Terms
     packs: list[int]  # where the items' files are
-    items: list[Item]
+    items: list[PackedJob]
 
 
 class BatchResult(Struct, frozen=True, array_like=True):

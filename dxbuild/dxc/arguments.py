@@ -4,7 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from dxbuild.hlsl.tokens import unescaped
+
 _ESCAPED = re.compile(r"~u([0-9a-f]+)~")
+_ENTRY = re.compile(r"-E(.*)")
+_PROFILE = re.compile(r"-T(.*)")
+_DEBUG = ("-Zi", "-Zs", "-Qembed_debug", "-Qsource_in_debug_module", "-Qpdb_in_private", "-fspv-debug")
 
 
 def option_values(pattern: re.Pattern[str], arguments: Sequence[str]) -> list[str]:
@@ -13,12 +18,33 @@ def option_values(pattern: re.Pattern[str], arguments: Sequence[str]) -> list[st
     return [found[1] or following for word, following in pairs if (found := pattern.fullmatch(word))]
 
 
+def profile_of(arguments: Sequence[str]) -> str:
+    return next(iter(option_values(_PROFILE, arguments)), "")
+
+
+def entry_of(arguments: Sequence[str]) -> str:
+    return next(iter(option_values(_ENTRY, arguments)), "main")
+
+
+def has_debug_information(arguments: Sequence[str]) -> bool:
+    """Say whether comments and line numbers are part of the result."""
+    return any(argument.startswith(_DEBUG) for argument in arguments)
+
+
 def without_preprocessor_options(arguments: Sequence[str]) -> Iterator[str]:
+    return _without(("-D", "-I"), arguments)
+
+
+def without_entry(arguments: Sequence[str]) -> Iterator[str]:
+    return _without(("-E",), arguments)
+
+
+def _without(options: tuple[str, ...], arguments: Sequence[str]) -> Iterator[str]:
     words = iter(arguments)
     for word in words:
-        if word in ("-D", "-I"):
+        if word in options:
             next(words, None)
-        elif not word.startswith(("-D", "-I")):
+        elif not word.startswith(options):
             yield word
 
 
@@ -33,6 +59,12 @@ def name_of(spelling: str) -> str:
     name = _ESCAPED.sub(lambda found: chr(int(found[1], 16)), spelling).replace("\\", "/")
     lead = "//" if name.startswith("//") else "/" if name.startswith("/") else ""
     return lead + "/".join(part for part in name.split("/") if part not in ("", "."))
+
+
+@lru_cache(maxsize=1 << 14)
+def name_in_mark(file: str) -> str:
+    """Return our name for the file of a `#line` mark."""
+    return name_of(unescaped(file))
 
 
 def as_ascii(arguments: Sequence[str]) -> tuple[Sequence[str], list[str]]:

@@ -8,8 +8,8 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from dxbuild.diagnostics import Diagnostic
-from dxbuild.dxc import sources
-from dxbuild.dxc.arguments import as_ascii, escape, name_of, option_values
+from dxbuild.dxc import debug_text, sources
+from dxbuild.dxc.arguments import as_ascii, escape, name_of, option_values, without_preprocessor_options
 from dxbuild.dxc.library import Binary, Dxc, Outcome
 from dxbuild.dxc.log import parse
 from dxbuild.errors import DxbuildError
@@ -52,8 +52,49 @@ class Compilation:
         file = self._files.get(name)
         return None if file is None or name in self.binary_inputs else _prepared(name, file.data)[0]
 
+    def texts(self) -> dict[str, bytes]:
+        """Return each source file of the last run, by name."""
+        found = ((name, self.text(name)) for name in self._tried)
+        return {name: text for name, text in found if text is not None}
+
+    def adopt(self, inputs: Inputs) -> None:
+        """Read what an earlier run of the same compile tried, as if that had been the last run."""
+        for found in inputs:
+            self._try(found.name)
+
     def run(self, extra: Sequence[str] = (), tail: bytes = b"") -> Outcome:
         """Compile the source followed by `tail`. Raises DxbuildError for a file that cannot be used."""
+        if not debug_text.is_embedded(self.arguments):
+            return self._run(extra, tail)
+        if "-P" in extra:
+            preprocessed = self._run(extra, tail)
+            self._embedded(preprocessed.data)
+            return preprocessed
+        preprocessed = self._run(["-P"], tail)
+        with debug_text.working_among(self._embedded(preprocessed.data)):
+            outcome = self._run(extra, tail)
+        self._embedded(preprocessed.data)
+        return outcome
+
+    def run_text(self, text: bytes, extra: Sequence[str] = ()) -> Outcome:
+        """Compile preprocessed `text` in the source's place. `inputs` stay as they are."""
+        arguments, _ = as_ascii([*without_preprocessor_options(self.arguments)])
+        return self._dxc.compile(text, [*arguments, *extra, self._spelled_source])
+
+    @property
+    def _spelled_source(self) -> str:
+        source = escape(self.source)
+        return f"./{source}" if source.startswith(("-", "@")) else source
+
+    def _embedded(self, preprocessed: bytes) -> dict[str, bytes]:
+        """Return the text of each file that debug information can embed, and make them all inputs."""
+        texts = {}
+        for spelling in debug_text.files_named_in(preprocessed):
+            if file := self._try(name := name_of(spelling)):
+                texts[spelling] = _prepared(name, file.data)[0]
+        return texts
+
+    def _run(self, extra: Sequence[str], tail: bytes) -> Outcome:
         was_guarded = self.guarded
         self._tried, self._served, self._spellings = {}, set(), 0
         text = self._serve(self.source)
@@ -66,10 +107,8 @@ class Compilation:
         arguments, wide_defines = as_ascii(self.arguments)
         if wide_defines:
             text = sources.with_defines(text, wide_defines)
-        source = escape(self.source)
-        source = f"./{source}" if source.startswith(("-", "@")) else source
-        outcome = self._dxc.compile(text + tail, [*arguments, *extra, source], self._include)
-        return outcome if self.guarded == was_guarded else self.run(extra, tail)
+        outcome = self._dxc.compile(text + tail, [*arguments, *extra, self._spelled_source], self._include)
+        return outcome if self.guarded == was_guarded else self._run(extra, tail)
 
     def diagnostics(self, outcome: Outcome) -> list[Diagnostic]:
         if outcome.ok and not outcome.log:
@@ -91,11 +130,14 @@ class Compilation:
         self._spellings += text is not None
         return text
 
-    def _serve(self, name: str) -> bytes | None:
+    def _try(self, name: str) -> File | None:
         self._tried[name] = None
         if name not in self._files:
             self._files[name] = self._read(name)
-        file = self._files[name]
+        return self._files[name]
+
+    def _serve(self, name: str) -> bytes | None:
+        file = self._try(name)
         if file is None or name in self.binary_inputs:
             return Binary(file.data) if file else None
         text, once = _prepared(name, file.data)

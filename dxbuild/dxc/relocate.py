@@ -1,59 +1,73 @@
-"""Move one compile's warnings to another that has the same tokens on other lines.
+"""Tie a compile's messages to their pieces, and move them to a text that has those pieces elsewhere.
 
-An anchor ties a warning to the offset of its line in the token stream. Where a warning cannot be placed for
-certain the answer is None, and the caller compiles.
+An anchor names a piece, and the token in it at which a message's line starts. Where a message cannot be
+placed for certain the answer is None, and the caller compiles.
 """
 
 import bisect
 import re
+from collections.abc import Sequence
+from functools import cached_property
 
 from msgspec.structs import replace
 
 from dxbuild.diagnostics import Anchor, Diagnostic
-from dxbuild.dxc.arguments import name_of
-from dxbuild.dxc.compilation import Compilation
-from dxbuild.dxc.text_key import tokens_of
+from dxbuild.dxc.arguments import name_in_mark
+from dxbuild.dxc.remark import Remark
+from dxbuild.dxc.slice import Slice
+from dxbuild.hlsl import tokens_of
+from dxbuild.hlsl.pieces import Piece
 
-_LINE = re.compile(rb'#line (\d+) "(.*)"')
 _MACRO_NOTE = re.compile(r"expanded from macro '(\w+)'")
 _NOWHERE, _IN_MACRO = -1, -2
 
 
 class LineMap:
-    """Where the lines of a preprocessed text came from."""
+    """Which lines of which files the pieces of a preprocessed text came from."""
 
-    def __init__(self, unit: Compilation, text: bytes) -> None:
-        self._unit = unit
-        self._places: dict[int, tuple[str, int]] = {}
-        self._offsets: dict[str, dict[int, int]] = {}
-        self._sources: dict[str, list[bytes]] = {}
-        file, number, offset = unit.source, 1, 0
-        for line in text.split(b"\n"):
-            if found := _LINE.match(line):
-                number, file = (
-                    int(found[1]),
-                    name_of(found[2].decode("unicode_escape").encode("latin-1").decode()),
-                )
-                continue
-            if tokens := tokens_of(line):
-                self._places[offset] = file, number
-                self._offsets.setdefault(file, {}).setdefault(number, offset)
-                offset += len(tokens)
-            number += 1
+    def __init__(self, text: Slice) -> None:
+        self._text = text
+        self._owners: dict[str, dict[int, list[int]]] = {}
 
-    def anchor(self, warnings: list[Diagnostic]) -> tuple[Anchor, ...] | None:
-        anchors = [self._anchor(found) for warning in warnings for found in (warning, *warning.notes)]
-        return None if None in anchors else tuple(filter(None, anchors))
+    def _pieces_at(self, found: Diagnostic) -> list[int]:
+        """Return the index of each piece on a message's line."""
+        number = self._line_with_tokens(found)
+        return [] if number is None else self._owners_in(found.file or "")[number]
 
-    def place(self, warnings: tuple[Diagnostic, ...], anchors: tuple[Anchor, ...]) -> list[Diagnostic] | None:
+    def remarks(self, diagnostics: Sequence[Diagnostic]) -> tuple[Remark, ...] | None:
+        remarks = [self._remark(found) for found in diagnostics]
+        return None if None in remarks else tuple(filter(None, remarks))
+
+    def place(self, diagnostics: Sequence[Diagnostic], anchors: Sequence[Anchor]) -> list[Diagnostic] | None:
         placed, remaining = [], iter(anchors)
-        for warning in warnings:
-            moved = [self._move(found, next(remaining)) for found in (warning, *warning.notes)]
+        for diagnostic in diagnostics:
+            moved = [self._move(found, next(remaining)) for found in (diagnostic, *diagnostic.notes)]
             if None in moved:
                 return None
             head, *notes = filter(None, moved)
             placed.append(replace(head, notes=tuple(notes)))
         return placed
+
+    def _remark(self, diagnostic: Diagnostic) -> Remark | None:
+        messages = (diagnostic, *diagnostic.notes)
+        anchors = tuple(filter(None, map(self._anchor, messages)))
+        if len(anchors) < len(messages):
+            return None
+        text, own = self._text, self._pieces_at(diagnostic)
+        named = [
+            i for found in messages if not _MACRO_NOTE.match(found.message) for i in self._pieces_at(found)
+        ]
+        if not any(text.pieces[index].declaration in text.unreached for index in named):
+            # A template warns only at its first use, so a use in unreached code would go unnoticed.
+            in_template = any("template" in text.pieces[index].declaration.uses for index in own)
+            return Remark(diagnostic, anchors, entangled=in_template and bool(text.unreached))
+        last = max(named)
+        is_unreached = text.pieces[last].declaration in text.unreached
+        # An error in a template is the fault of the piece that uses it, which the last note names.
+        is_its_own = own == [last] or (diagnostic.severity == "error" and len(own) == 1)
+        if is_unreached and is_its_own:
+            return Remark(diagnostic, anchors, text.ids[last])
+        return Remark(diagnostic, anchors, entangled=True)
 
     def _anchor(self, found: Diagnostic) -> Anchor | None:
         if found.file is None or found.line is None:
@@ -63,17 +77,50 @@ class LineMap:
             return None
         if _MACRO_NOTE.match(found.message):
             return Anchor(_IN_MACRO, 0, text)
-        numbers = sorted(self._offsets.get(found.file, ()))
+        if (number := self._line_with_tokens(found)) is None:
+            return None
+        piece = self._text.pieces[self._pieces_at(found)[0]]
+        offsets = [offset for offset, place in _places(piece).items() if place == (found.file, number)]
+        return Anchor(offsets[0], found.line - number, text, piece.fingerprint) if offsets else None
+
+    def _line_with_tokens(self, found: Diagnostic) -> int | None:
+        """A macro call that spans lines has all its tokens on the first."""
+        if found.file is None or found.line is None:
+            return None
+        owners = self._owners_in(found.file)
+        if found.line in owners:
+            return found.line
+        numbers = sorted(owners)
         if not (index := bisect.bisect(numbers, found.line)):
             return None
-        return Anchor(self._offsets[found.file][numbers[index - 1]], found.line - numbers[index - 1], text)
+        above = self._line(found.file, numbers[index - 1]) or b""
+        return numbers[index - 1] if above.count(b"(") > above.count(b")") else None
+
+    def _owners_in(self, name: str) -> dict[int, list[int]]:
+        if name not in self._owners:
+            owners = self._owners[name] = {}
+            for index, piece in enumerate(self._text.pieces):
+                if name_in_mark(piece.declaration.file) == name or "#line" in piece.declaration.text:
+                    for number in {line for file, line, _ in piece.lines() if name_in_mark(file) == name}:
+                        owners.setdefault(number, []).append(index)
+        return self._owners[name]
+
+    @cached_property
+    def _by_fingerprint(self) -> dict[bytes, Piece | None]:
+        """None where several pieces are alike."""
+        pieces: dict[bytes, Piece | None] = {}
+        for piece in self._text.pieces:
+            pieces[piece.fingerprint] = None if piece.fingerprint in pieces else piece
+        return pieces
 
     def _move(self, found: Diagnostic, anchor: Anchor) -> Diagnostic | None:
         if anchor.offset == _NOWHERE:
             return found
-        place = (
-            self._definition(found, anchor) if anchor.offset == _IN_MACRO else self._places.get(anchor.offset)
-        )
+        if anchor.offset == _IN_MACRO:
+            place = self._definition(found, anchor)
+        else:
+            piece = self._by_fingerprint.get(anchor.declaration)
+            place = _places(piece).get(anchor.offset) if piece else None
         if place is None or (text := self._line(place[0], place[1] + anchor.below)) is None:
             return None
         found = replace(found, file=place[0], line=place[1] + anchor.below)
@@ -90,19 +137,25 @@ class LineMap:
 
     def _definition(self, note: Diagnostic, anchor: Anchor) -> tuple[str, int] | None:
         """Find a line of a macro, which is certain only if there is one definition and one such line."""
-        macro = _MACRO_NOTE.findall(note.message)[0].encode()
-        texts = (self._unit.text(found.name) or b"" for found in self._unit.inputs if not found.same_as)
+        macro, sources = _MACRO_NOTE.findall(note.message)[0].encode(), self._text.sources
+        texts = {source.text for source in sources.values()}
         definitions = sum(len(re.findall(rb"#\s*define\s+%s\b" % macro, text)) for text in texts)
-        lines = self._lines(note.file or "")
-        if definitions != 1 or lines.count(anchor.text) != 1:
+        source = sources.get(note.file or "")
+        if definitions != 1 or source is None or source.lines.count(anchor.text) != 1:
             return None
-        return note.file or "", lines.index(anchor.text) + 1
+        return note.file or "", source.lines.index(anchor.text) + 1
 
     def _line(self, file: str, number: int) -> bytes | None:
-        lines = self._lines(file)
-        return lines[number - 1] if 0 < number <= len(lines) else None
+        source = self._text.sources.get(file)
+        if source is None or source.renumbers or not 0 < number <= len(source.lines):
+            return None
+        return source.lines[number - 1]
 
-    def _lines(self, file: str) -> list[bytes]:
-        if file not in self._sources:
-            self._sources[file] = (self._unit.text(file) or b"").splitlines()
-        return self._sources[file]
+
+def _places(piece: Piece) -> dict[int, tuple[str, int]]:
+    """Return the file and number of each of a piece's lines, by the number of its tokens before that line."""
+    places, offset = {}, 0
+    for file, number, text in piece.lines():
+        places[offset] = name_in_mark(file), number
+        offset += len(tokens_of(text))
+    return places

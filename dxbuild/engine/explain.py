@@ -38,7 +38,7 @@ def affected_by(workspace: Workspace, records: Records, path: str) -> list[Step]
     readers, steps = Readers(workspace, records), list(workspace.plan.steps.values())
     found = workspace.files.look(path)
     names = readers.names_of(found.identity if found else path)
-    if workspace.project.place.file in names:
+    if not names.isdisjoint(workspace.project.manifest_files):
         return steps
     plugins = {plugin for plugin in workspace.plugins if not names.isdisjoint(plugin.files)}
     reached = readers.steps_on(readers.input_sets_with(names))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from dxbuild.hlsl.tokens import WORD, encode, is_word, tokens_of, words_in
+from dxbuild.hlsl.tokens import WORD, encode, is_word, numbered_lines, tokens_of, words_in
 
 
 class Kind(Enum):
@@ -31,6 +31,7 @@ class Declaration(Struct, frozen=True, eq=False, kw_only=True):
     names: tuple[str, ...] = ()  # what it declares, without any `Scope::`
     uses: frozenset[str] = frozenset()  # every word in it, also in its strings, and its own names too
     digest: bytes = b""  # of its tokens
+    spacing: bytes = b""  # a digest of its lines as they stand, if a warning could depend on them
     specifiers: frozenset[str] = frozenset()  # the words before its name, such as static, export or template
     attributes: frozenset[str] = frozenset()  # the words in the brackets before its name, in lower case
     head: str = ""  # its tokens before the first `{` or the last `;`, with spaces between them
@@ -43,6 +44,7 @@ class Declaration(Struct, frozen=True, eq=False, kw_only=True):
     members: "tuple[Declaration, ...]" = ()  # of a buffer, or of a struct that is no template
     opening: str = ""  # with `members`: the text before them, up to and with the `{`
     closing: str = ""  # and the text after them
+    closing_place: tuple[str, int] = ("", 1)
 
 
 # These match an outline: a space follows each token, and each pair of brackets is empty.
@@ -58,6 +60,10 @@ _BUFFER = re.compile(rf"((?:\[\] )*+)[ct]buffer ({WORD}) {_BINDINGS}{{}} (?:; )?
 _DECLARATOR = re.compile(rf"({_TYPE}*)({WORD}) (?:\[\] )*+{_BINDINGS}(?:= |{{}} )?")
 _ALIAS = re.compile(rf"((?:template <> )?using )({WORD}) = ; ")
 _BLOCK = re.compile(r"(?:inline )?(?:namespace|technique\d*) ", re.I)
+_SLIP = re.compile(r"=[-+!]\s")
+# Its group is empty unless a statement follows the condition. Brackets more than six deep count as a doubt.
+_BRACKETS = r"\((?:[^()]++|" * 5 + r"\([^()]*+\)" + r")*+\)" * 5
+_CONDITION = re.compile(rf"(?:if|for|while|switch) (?=\()({_BRACKETS} [^;])?")
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 
 
@@ -82,6 +88,7 @@ def describe(text: str) -> Declaration:
         names=reading.names,
         uses=frozenset(words_in(" ".join(set(code)))),
         digest=hashlib.sha256(encode("\n".join(tokens))).digest()[:16],
+        spacing=_spacing(text) if _warns_by_spacing(text, joined) else b"",
         specifiers=frozenset(words_in(reading.before_name)),
         attributes=_attributes(head, reading.names) if "[]" in reading.before_name else frozenset(),
         head=" ".join(head),
@@ -184,6 +191,18 @@ def _closer(tokens: list[str], start: int) -> int:
             if depth <= 0:
                 return index
     return len(tokens)
+
+
+def _warns_by_spacing(text: str, joined: str) -> bool:
+    """Look for what may be an empty body, as in `if (x);`, or a slip, as in `x =- 1`."""
+    if _SLIP.search(text):
+        return True
+    return ") ;" in joined and any(not found[1] for found in _CONDITION.finditer(joined))
+
+
+def _spacing(text: str) -> bytes:
+    lines = [content.rstrip() for _, _, content in numbered_lines(text, "", 1)]
+    return hashlib.sha256(encode("\n".join(lines))).digest()[:16]
 
 
 def _attributes(head: list[str], names: tuple[str, ...]) -> frozenset[str]:

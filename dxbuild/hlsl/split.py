@@ -1,7 +1,7 @@
 """Find where each declaration of a preprocessed text starts and ends, and which file and line it came from.
 
 Splitting a text afresh costs about a fifth of a compile. But variants share nearly all their text, so it is
-cut at `#line` marks into sections of whole declarations, and each distinct section is split only once.
+cut at `#line` marks into passages of whole declarations, and each distinct passage is split only once.
 """
 
 import re
@@ -15,6 +15,7 @@ from dxbuild.hlsl.declarations import Declaration, Kind, describe, ends_with_its
 from dxbuild.hlsl.tokens import DIRECTIVE, QUOTED, WORD, decode, read_mark, tokens_of
 
 MARK = b"\n#line "
+_MARKED_FILE = re.compile(r'#line \d+ "(.*)"')
 _DEEPEST = 16  # namespaces within namespaces; deeper ones are left whole
 _EVENT = re.compile(rf"[{{}};]|{QUOTED}|{DIRECTIVE}", re.M)
 _QUOTED_OR_DIRECTIVE = re.compile(rf"{QUOTED}|{DIRECTIVE}", re.M)
@@ -23,24 +24,25 @@ _SEMICOLON = re.compile(r"[ \t\r\n]*+;")
 _NAMESPACE = re.compile(rf"namespace(?: ({WORD}))?")
 
 
-class Section:
+class Passage:
     """Declarations that follow each other. Equal text gives the same object, so work on it can be cached."""
 
-    def __init__(self, declarations: list[Declaration], is_whole: bool) -> None:
+    def __init__(self, declarations: list[Declaration], files: tuple[str, ...], is_whole: bool) -> None:
+        self.files = files  # those that its marks name
         self.declarations = declarations
         self.is_whole = is_whole  # its last declaration is complete
 
 
 def split(text: bytes) -> list[Declaration]:
     """Return the declarations of `text` in order, with those of namespaces in their places among them."""
-    return [declaration for section in sections_of(text) for declaration in section.declarations]
+    return [declaration for passage in passages_of(text) for declaration in passage.declarations]
 
 
-def sections_of(text: bytes) -> list[Section]:
+def passages_of(text: bytes) -> list[Passage]:
     first, *stretches = (b"\n" + text.rstrip(b"\0")).split(MARK)
     if first.strip():
         stretches.insert(0, b'1 ""' + first)
-    sections: list[Section] = []
+    passages: list[Passage] = []
     pending: list[bytes] = []
     depth, endings = 0, ";}"
     for stretch in stretches:
@@ -50,15 +52,15 @@ def sections_of(text: bytes) -> list[Section]:
         pending.append(stretch)
         depth += opened
         if depth == 0 and last and last in endings:
-            section = _section(tuple(pending))
-            if section.is_whole:
-                sections.append(section)
+            passage = _passage(tuple(pending))
+            if passage.is_whole:
+                passages.append(passage)
                 pending, endings = [], ";}"
             else:
                 endings = ";" if last == "}" else ""  # so that no text is split more than three times
     if pending:
-        sections.append(_section(tuple(pending)))
-    return sections
+        passages.append(_passage(tuple(pending)))
+    return passages
 
 
 @lru_cache(maxsize=1 << 13)
@@ -70,9 +72,10 @@ def _balance(stretch: bytes) -> tuple[int, str]:
 
 
 @lru_cache(maxsize=1 << 12)
-def _section(stretches: tuple[bytes, ...]) -> Section:
+def _passage(stretches: tuple[bytes, ...]) -> Passage:
     splitter = _Splitter(decode(MARK[1:] + MARK.join(stretches)))
-    return Section(list(splitter.declarations(0, len(splitter.text), ())), splitter.is_whole)
+    declarations = list(splitter.declarations(0, len(splitter.text), ()))
+    return Passage(declarations, tuple(set(_MARKED_FILE.findall(splitter.text))), splitter.is_whole)
 
 
 class _Span(NamedTuple):
@@ -82,7 +85,7 @@ class _Span(NamedTuple):
 
 
 class _Splitter:
-    """Walks through one section's text, and keeps count of the file and line."""
+    """Walks through one passage's text, and keeps count of the file and line."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -126,7 +129,11 @@ class _Splitter:
         if whole.kind is Kind.BUFFER:
             names += tuple(name for member in members for name in member.names)
         opening, closing = self.text[span.start : span.body[0]], self.text[span.body[1] : span.end]
-        return replace(whole, names=names, members=members, opening=opening, closing=closing)
+        self._move_to(span.body[1])
+        place = self._file, self._line
+        return replace(
+            whole, names=names, members=members, opening=opening, closing=closing, closing_place=place
+        )
 
     def _spans(self, start: int, end: int) -> Iterator[_Span]:
         while (first := self._after_gap(start, end)) < end:

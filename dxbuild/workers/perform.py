@@ -7,15 +7,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from dxbuild.diagnostics import Diagnostic
-from dxbuild.dxc import text_key
-from dxbuild.dxc.compilation import Compilation
 from dxbuild.dxc.library import Dxc, Outcome
 from dxbuild.dxc.probe import probe
-from dxbuild.dxc.relocate import LineMap
 from dxbuild.errors import DxbuildError
 from dxbuild.files.inputs import Read
-from dxbuild.workers import protocol
+from dxbuild.workers import compiling, protocol
 
 
 class Bench(NamedTuple):
@@ -28,17 +24,13 @@ class Bench(NamedTuple):
 def perform(job: protocol.Job, compiler: Callable[[], Dxc], read: Read) -> protocol.Reply:
     match job:
         case protocol.Scan():
-            return _scan(Compilation(compiler(), job.source, job.arguments, read))
+            return compiling.scan(job, compiler(), read)
         case protocol.Compile():
-            return _compile(
-                job, Compilation(compiler(), job.source, job.arguments, read, job.scanned.guarded)
-            )
+            return compiling.compile(job, compiler(), read)
+        case protocol.CheckUnreached():
+            return compiling.check(job, compiler(), read)
         case protocol.Relocate():
-            layout = _layout(
-                Compilation(compiler(), job.source, job.arguments, read, job.scanned.guarded), job.scanned
-            )
-            placed = layout and layout.place(job.warnings, job.anchors)
-            return protocol.Relocated(tuple(placed) if placed else None)
+            return compiling.relocate(job, compiler(), read)
         case protocol.Link():
             from dxbuild.link.linker import link
 
@@ -56,54 +48,6 @@ def perform(job: protocol.Job, compiler: Callable[[], Dxc], read: Read) -> proto
             return protocol.Answer()
         case protocol.Probe():
             return protocol.Probed(probe(compiler()))
-
-
-def _scan(unit: Compilation) -> protocol.Scanned:
-    try:
-        outcome = text_key.preprocess(unit)
-    except DxbuildError:
-        return protocol.Scanned(False, unit.inputs)
-    if not outcome.ok:
-        return protocol.Scanned(False, unit.inputs, guarded=unit.guarded)
-    clock = text_key.reads_clock(outcome.data)
-    key = b"" if clock else text_key.key_of(unit, outcome.data)
-    return protocol.Scanned(True, unit.inputs, key, unit.guarded, clock, tuple(unit.diagnostics(outcome)))
-
-
-def _compile(job: protocol.Compile, unit: Compilation) -> protocol.Compiled:
-    start = time.perf_counter()
-    try:
-        if job.exports is None:
-            outcome = unit.run()
-            diagnostics = unit.diagnostics(outcome)
-        else:
-            from dxbuild.link.exports.compile import compile_with_exports
-
-            outcome, problems = compile_with_exports(unit.run, job.exports)
-            explained = any(problem.severity == "error" for problem in problems)
-            diagnostics = problems if explained else unit.diagnostics(outcome) + problems
-    except DxbuildError as error:
-        return protocol.Compiled(None, unit.inputs, (Diagnostic.of(error),))
-    seconds, inputs = time.perf_counter() - start, unit.inputs
-    if not outcome.ok or any(found.severity == "error" for found in diagnostics):
-        return protocol.Compiled(None, inputs, tuple(diagnostics))
-    if not outcome.data:
-        return protocol.Compiled(None, inputs, (Diagnostic("error", "with these flags DXC gives no shader"),))
-    later = [found for found in diagnostics if found not in job.scanned.warnings]
-    layout = _layout(unit, job.scanned) if later and job.scanned.key else None
-    anchors = layout.anchor(later) if layout else None
-    return protocol.Compiled(
-        outcome.data, inputs, tuple(diagnostics), outcome.pdb, outcome.pdb_name, anchors, seconds
-    )
-
-
-def _layout(unit: Compilation, scanned: protocol.Scanned) -> LineMap | None:
-    """Preprocess again. The answer is None if a file has changed since the scan."""
-    try:
-        outcome = text_key.preprocess(unit)
-    except DxbuildError:
-        return None
-    return LineMap(unit, outcome.data) if unit.inputs == scanned.inputs else None
 
 
 def _use_tool(job: protocol.Tool, compiler: Callable[[], Dxc]) -> protocol.Answer:

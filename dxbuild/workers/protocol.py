@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from dxbuild.diagnostics import Anchor, Diagnostic
 from dxbuild.dxc.probe import Abilities
+from dxbuild.dxc.remark import Remark
 from dxbuild.files.inputs import Inputs
 from dxbuild.link.request import ExportMap, Library, Linked, LinkRequest
 
@@ -22,23 +23,37 @@ class Scan(Message, frozen=True):
 
     source: str
     arguments: tuple[str, ...]
+    slicing: bool = True
+    expects_compile: bool = False  # so the text is worth sending back
 
 
 class Scanned(Message, frozen=True):
     ok: bool
     inputs: Inputs
-    key: bytes = b""  # of the effective text; empty where that does not decide the result
+    key: bytes = b""  # of the text that is reached; empty where that does not decide the result
     guarded: bool = False
     reads_clock: bool = False
     warnings: tuple[Diagnostic, ...] = ()  # the preprocessor's
+    slicing: bool = True
+    form: bytes = b""  # of the text that is reached; see `dxc.forms`
+    unreached: bytes = b""  # the id of each piece that is not, in 8 bytes
+    text: bytes = b""  # all of it, or none. It spares later jobs the preprocessing
 
 
 class Compile(Message, frozen=True):
-    """Compile the real source. The reply is `Compiled`."""
+    """Get the shader and the messages that DXC gives for the source. The reply is `Compiled`."""
 
     source: str
     arguments: tuple[str, ...]
     exports: ExportMap | None
+    scanned: Scanned
+
+
+class CheckUnreached(Message, frozen=True):
+    """Run DXC's front end on the source. The reply is `Compiled`, with `remarks` and empty or no `data`."""
+
+    source: str
+    arguments: tuple[str, ...]
     scanned: Scanned
 
 
@@ -48,22 +63,26 @@ class Compiled(Message, frozen=True):
     diagnostics: tuple[Diagnostic, ...] = ()
     pdb: bytes = b""
     pdb_name: str = ""
-    anchors: tuple[Anchor, ...] | None = None  # of the warnings that are not the preprocessor's
     seconds: float = 0.0
+    remarks: tuple[Remark, ...] | None = (
+        None  # the messages that are not the preprocessor's, if all have anchors
+    )
+    form: bytes = b""  # the form that those messages hold for; empty if they hold for every form
+    outline: bytes = b""  # see `dxc.outline`
 
 
 class Relocate(Message, frozen=True):
-    """Move another compile's warnings to this source. The reply is `Relocated`."""
+    """Move other compiles' messages to this source. The reply is `Relocated`."""
 
     source: str
     arguments: tuple[str, ...]
     scanned: Scanned
-    warnings: tuple[Diagnostic, ...]
+    diagnostics: tuple[Diagnostic, ...]
     anchors: tuple[Anchor, ...]
 
 
 class Relocated(Message, frozen=True):
-    warnings: tuple[Diagnostic, ...] | None
+    diagnostics: tuple[Diagnostic, ...] | None
 
 
 class Link(Message, frozen=True):
@@ -128,7 +147,7 @@ class Fault(Message, frozen=True):
     kind: FaultKind = FaultKind.CRASH
 
 
-Job = Scan | Compile | Relocate | Link | Tool | Call | ExpectLinks | Probe
+Job = Scan | Compile | CheckUnreached | Relocate | Link | Tool | Call | ExpectLinks | Probe
 Reply = Scanned | Compiled | Relocated | LinkResult | Answer | Probed | Fault
 
 

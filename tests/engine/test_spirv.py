@@ -3,6 +3,7 @@ import struct
 import pytest
 
 from dxbuild.errors import ManifestError
+from tests.projects import pixel
 
 SOURCE = """
 Texture2D<float4> image : register(t1, space2);
@@ -60,3 +61,19 @@ def test_a_library_is_spirv_only_if_its_own_table_says_so(project):
     project.add('[defaults]\nformats = ["dxil", "spirv"]\n[library.a]\nsource = "l.hlsl"')
     project.add('[library.b]\nsource = "l.hlsl"\nformats = ["spirv"]')
     assert set(project.load().plan.steps) == {"a.dxil", "b.spv"}
+
+
+def test_text_that_debug_information_embeds_through_a_line_mark_is_an_input(project):
+    project.shader("a", '#line 1 "original.fx"\n' + pixel(), 'formats = ["spirv"]')
+    for text in (b"// first text", b"// second text"):
+        project.write("original.fx", text)
+        project.build(config="debug")
+        assert text in (project.out.parent / "debug/a.spv").read_bytes()
+
+
+def test_embedded_text_is_found_and_decoded_as_the_compiled_text_is(project):
+    project.write("Include/Gain.h", "float gain(float x) { return x; } // wide text\n".encode("utf-16"))
+    project.write("src/a.hlsl", pixel("gain(1)", "../include/gain.h"))
+    project.manifest('[shader.a]\nsource = "src/a.hlsl"\nprofile = "ps_6_0"\nformats = ["spirv"]')
+    project.build(config="debug")
+    assert b"// wide text" in (project.out.parent / "debug/a.spv").read_bytes()

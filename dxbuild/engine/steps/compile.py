@@ -1,15 +1,14 @@
-"""The compile step. It takes its result from the cache, from an equal variant, or else from DXC."""
-
-from msgspec.structs import replace
+"""The compile step: a result from the cache, from a compile of the same reached text, or from DXC."""
 
 from dxbuild.cache.results import Result, key_of
-from dxbuild.diagnostics import Diagnostic
 from dxbuild.engine.state.records import Doubt
 from dxbuild.engine.state.signature import Signature
 from dxbuild.engine.steps.advice import advised
 from dxbuild.engine.steps.commands import arguments
 from dxbuild.engine.steps.context import Context
 from dxbuild.engine.steps.outcome import Made, StepFailed
+from dxbuild.engine.steps.sharing import Sharing
+from dxbuild.engine.steps.verify import verify
 from dxbuild.engine.workspace import Workspace
 from dxbuild.files.code import LINKING, code_digest
 from dxbuild.futures import Task
@@ -19,7 +18,11 @@ from dxbuild.workers import protocol
 
 
 def signature(step: Step, workspace: Workspace, toolchain: Toolchain) -> Signature:
-    target = step.target
+    target, settings = step.target, []
+    if target.exports is not None:
+        settings.append(("exports", repr(target.exports)))
+    if not target.slicing:
+        settings.append(("slicing = false", ""))
     return Signature(
         tool=toolchain.identity,
         code="" if target.exports is None else code_digest(LINKING, workspace.files),
@@ -29,59 +32,45 @@ def signature(step: Step, workspace: Workspace, toolchain: Toolchain) -> Signatu
         flags=target.flags[step.format],
         include=target.include,
         defines=tuple(target.defines.items()),
-        settings=() if target.exports is None else (("exports", repr(target.exports)),),
+        settings=tuple(settings),
     )
 
 
+def direct_key(step: Step, asked: Signature, source_digest: bytes) -> bytes:
+    """Return the key under which the cache lists this compile's results, each with the files that it read."""
+    return key_of(asked.key, step.defines, source_digest)
+
+
 def produce(step: Step, context: Context, urgency: float) -> Task[Made]:
+    made = yield from _produce(step, context, urgency)
+    if context.options.verify:
+        yield from verify(step, context, made, urgency)
+    return made
+
+
+def _produce(step: Step, context: Context, urgency: float) -> Task[Made]:
     files, cache, asked = context.workspace.files, context.cache, context.judge.signature(step)
     if source := files.look(asked.source):
-        hit = yield from cache.get_direct(
-            key_of(asked.key, step.defines, source.digest), context.judge.inputs.holds
-        )
+        hit = yield from cache.get_direct(direct_key(step, asked, source.digest), context.judge.inputs.holds)
         if hit:
             return Made(hit.result, hit.inputs)
-    scan = protocol.Scan(asked.source, arguments(step))
+    is_new = step.name not in context.records.by_name
+    scan = protocol.Scan(asked.source, arguments(step), step.target.slicing, expects_compile=is_new)
     scanned: protocol.Scanned = yield from context.ask(step, scan, urgency)
     for read in scanned.inputs:
         files.look(read.name)  # from here on, a watcher follows it
     job = protocol.Compile(scan.source, scan.arguments, step.target.exports, scanned)
-    if text_key := scanned.key and key_of(asked.tool, asked.code, scanned.key, job.exports):
-        made = yield from context.once(
-            step,
-            text_key,
-            lambda: _reuse(step, context, job, text_key, urgency),
-            _compile(step, context, job, text_key, urgency),
-        )
-    else:
-        made = yield from _compile(step, context, job, None, urgency)
+    sharing = Sharing(step, context, job, urgency) if scanned.key else None
+    compiling = _compile(step, context, job, sharing, urgency)
+    made = yield from context.once(step, sharing.key, sharing.reuse, compiling) if sharing else compiling
     if made.result and not made.doubt:
-        cache.put_direct(
-            key_of(asked.key, step.defines, made.inputs[0].digest), made.inputs, made.result, text_key
-        )
+        key = direct_key(step, asked, made.inputs[0].digest)
+        cache.put_direct(key, made.inputs, made.result, sharing.key if sharing else b"")
     return made
 
 
-def _reuse(
-    step: Step, context: Context, job: protocol.Compile, key: bytes, urgency: float
-) -> Task[Made | None]:
-    """Return the result of a compile with the same text, if its warnings can be moved to this source."""
-    result = yield from context.cache.get(key)
-    if result is None or (result.diagnostics and result.anchors is None):
-        return None
-    moved: tuple[Diagnostic, ...] | None = ()
-    if result.diagnostics and result.anchors:
-        relocate = protocol.Relocate(
-            job.source, job.arguments, job.scanned, result.diagnostics, result.anchors
-        )
-        moved = (yield from context.ask(step, relocate, urgency)).warnings
-    if moved is None:
-        return None
-    return Made(replace(result, diagnostics=job.scanned.warnings + moved, anchors=None), job.scanned.inputs)
-
-
 def _compile(
-    step: Step, context: Context, job: protocol.Compile, key: bytes | None, urgency: float
+    step: Step, context: Context, job: protocol.Compile, sharing: Sharing | None, urgency: float
 ) -> Task[Made]:
     scanned = job.scanned
     try:
@@ -99,7 +88,6 @@ def _compile(
     # If a file was saved between the scan and the compile, the scan says nothing about this result.
     if not scanned.ok or set(compiled.inputs) != set(scanned.inputs):
         return Made(result, compiled.inputs, ran=True, doubt=Doubt.SAVED)
-    if key:
-        later = tuple(found for found in compiled.diagnostics if found not in scanned.warnings)
-        context.cache.put(key, replace(result, diagnostics=later, anchors=compiled.anchors))
+    if sharing:
+        sharing.keep(compiled, result)
     return Made(result, compiled.inputs, ran=True, doubt=Doubt.CLOCK if scanned.reads_clock else None)

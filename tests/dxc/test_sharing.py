@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dxbuild.container import Container
-from dxbuild.dxc.text_key import tokens_of
+from dxbuild.hlsl import tokens_of
 from tests.projects import pixel
 
 TRUNCATES = "float4 main() : SV_Target {\nfloat2 v = 1.xxx;\nreturn v.x; }\n"
@@ -158,4 +158,56 @@ TOKENS = st.lists(
 
 @given(TOKENS, st.sampled_from([b" ", b"\t", b"   "]))
 def test_tokens_survive_any_spacing(tokens, space):
-    assert tokens_of(space.join(tokens)) == b"".join(token + b" " for token in tokens)
+    assert tokens_of(space.join(tokens).decode()) == [token.decode() for token in tokens]
+
+
+@pytest.mark.parametrize("start", ["#pragma pack_matrix(ORDER)\n", "#define row_major ORDER\n"])
+def test_a_macro_in_a_pragma_counts(project, start):
+    source = start + "#pragma pack_matrix(row_major)\n" * ("define" in start) + MATRIX
+    project.shader("a", source, 'permutations = { ORDER = ["row_major", "column_major"] }')
+    project.build(verify=True)
+    assert len(set(project.files().values())) == 2
+
+
+def test_a_pragma_that_is_not_known_means_no_sharing(project):
+    project.shader("a", "#pragma novel\n" + pixel(), "permutations = { X = [0, 1] }")
+    assert project.build().counts.compiled == 2
+
+
+def test_a_macro_that_only_looks_like_a_pragma_fails_as_in_dxc(project):
+    project.shader("a", "#define P #pragma pack_matrix(row_major)\nP\n" + pixel())
+    project.fail()
+
+
+BRANCH = "#define EQ(a, b) (a == b)\nfloat4 main(int x : X) : SV_Target {\n%s\nreturn 0; }\n"
+HIDDEN, SHOWN = "if (EQ(x, 1)) return 1;", "if ((x == 1)) return 1;"
+
+
+@pytest.mark.parametrize(
+    ("start", "flags", "before", "after"),
+    [
+        ("", '["-WX"]', HIDDEN, SHOWN),
+        ("", '["-WX"]', "if (x)\n;", "if (x);"),
+        ('#pragma dxc diagnostic error "-Wempty-body"\n', "[]", "if (x)\n;", "if (x);"),
+        ('#pragma dxc diagnostic error "-Wparentheses-equality"\n', "[]", HIDDEN, SHOWN),
+    ],
+)
+@pytest.mark.parametrize("slicing", ["true", "false"])
+def test_a_warning_that_is_an_error_fails_as_in_a_clean_build(project, start, flags, before, after, slicing):
+    project.shader("a", start + BRANCH % before, f"flags = {flags}\nslicing = {slicing}")
+    project.build()
+    project.write("a.hlsl", start + BRANCH % after)
+    project.fail()
+
+
+@pytest.mark.parametrize("order", ["[0, 1]", "[1, 0]"])
+def test_variants_that_differ_in_using_a_macro_have_their_own_warnings(project, order):
+    project.shader(
+        "a", BRANCH % f"#if A\n{HIDDEN}\n#else\n{SHOWN}\n#endif", f"permutations = {{ A = {order} }}"
+    )
+    assert [(d.line, d.count) for d in project.build().diagnostics] == [(6, 1)]
+
+
+def test_options_that_the_preprocessor_ignores_draw_no_warning(project):
+    project.shader("a", extra='flags = ["-no-warnings"]')
+    assert project.build().diagnostics == []

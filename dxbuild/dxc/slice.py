@@ -1,0 +1,168 @@
+"""Reduce a preprocessed compile to what can affect its result. docs/slicing.md gives the rules."""
+
+import hashlib
+import re
+from array import array
+from collections.abc import Container, Iterator, Sequence
+from functools import cached_property, lru_cache
+
+from dxbuild.dxc import shortcuts
+from dxbuild.dxc.arguments import entry_of, profile_of, without_entry, without_preprocessor_options
+from dxbuild.dxc.compilation import Compilation
+from dxbuild.dxc.forms import forms_of, source_file
+from dxbuild.dxc.preprocess import split_macros
+from dxbuild.dxc.shortcuts import Shortcut
+from dxbuild.hlsl import Declaration, Kind, render
+from dxbuild.hlsl.pieces import Piece, Pieces, digest, identify, pieces_of
+from dxbuild.hlsl.reach import unreached_in
+from dxbuild.hlsl.split import passages_of
+from dxbuild.hlsl.tokens import words_in
+
+_DIRECTIVE = re.compile(r"\n(#(?!line \d).*)")
+_MARK = re.compile(rb"\n#line .*")
+_TESS_FACTOR = re.compile(r"\bsv_(?:inside)?tessfactor", re.I)
+
+
+class _Traits:
+    """What DXC makes of one passage's declarations without their being named."""
+
+    def __init__(self, pieces: Pieces) -> None:
+        declarations = [piece.declaration for piece in pieces.outer]
+        text = "".join(f"\n{found.text.lstrip()}" for found in declarations if "#" in found.text)
+        self.allowed = shortcuts.allowed_by_directives(_DIRECTIVE.findall(text))
+        self.ignored = {
+            found for found in declarations if found.kind is Kind.PRAGMA and shortcuts.is_ignored(found.text)
+        }
+        every = [piece.declaration for piece in pieces.all]
+        self.exported = [name for found in every if "export" in found.specifiers for name in found.names]
+        self.library_roots = [found.names[0] for found in declarations if _is_compiled_in_a_library(found)]
+        self.tessellates = _TESS_FACTOR.search(" ".join(pieces.words)) is not None
+
+
+def _is_compiled_in_a_library(found: Declaration) -> bool:
+    """DXC compiles such a function even if it is not exported, and that leaves traces in the bitcode."""
+    if found.kind is not Kind.FUNCTION:
+        return False
+    if "shader" in found.attributes or found.head.startswith("template < >"):
+        return True
+    return found.specifiers.isdisjoint(("static", "inline", "template"))
+
+
+_traits_of = lru_cache(maxsize=1 << 12)(_Traits)
+
+
+class Slice:
+    """One compile's preprocessed text, divided into the pieces that it reaches and those that it does not."""
+
+    def __init__(self, unit: Compilation, text: bytes, slicing: bool) -> None:
+        """`unit` must have read its files. Without `slicing` every piece counts as reached."""
+        self._unit = unit
+        self._flags = tuple(without_preprocessor_options(unit.arguments))
+        text, self._macros = split_macros(text)
+        self._passages = [pieces_of(passage) for passage in passages_of(text)]
+        self._traits = [_traits_of(pieces) for pieces in self._passages]
+        self.sources = {name: source_file(content) for name, content in unit.texts().items()}
+        self.pieces = [piece for pieces in self._passages for piece in pieces.all]
+        self.allowed = self._allowed(slicing)
+        self._ignored: set[Declaration] = set().union(*(traits.ignored for traits in self._traits))
+        self.unreached = self._unreached(()) if self.allowed is Shortcut.SLICE else set()
+
+    @cached_property
+    def key(self) -> bytes:
+        """Compiles with one key give the same bytes."""
+        unit, context = self._unit, [*self._flags]
+        if profile_of(self._flags).startswith("lib"):
+            context.append(unit.source)  # static initialisers are named after it
+        if unit.binary_inputs:
+            context += [found.digest.hex() for found in unit.inputs if found.name in unit.binary_inputs]
+        body = b"".join([piece.fingerprint for piece in self.reached()])
+        return hashlib.sha256(repr((context, self._macros)).encode() + body).digest()
+
+    @cached_property
+    def form(self) -> bytes:
+        """Compiles with one key and one form also give the same messages about the pieces that they reach."""
+        pairs = zip(self.pieces, self._forms, strict=True)
+        return digest(
+            *[
+                piece.fingerprint + form
+                for piece, form in pairs
+                if form and piece.declaration not in self.unreached
+            ]
+        )
+
+    @cached_property
+    def ids(self) -> Sequence[int]:
+        """A number for each piece. DXC's front end says the same of all pieces with one number."""
+        identified = identify(self._passages)
+        context = _number(digest(identified.late, repr([*without_entry(self._flags)]).encode()))
+        pairs = zip(identified.ids, self._forms, strict=True)
+        return [context ^ _number(id) ^ _number(form) for id, form in pairs]
+
+    def reached(self) -> list[Piece]:
+        left_out = self.unreached | self._ignored
+        return [piece for piece in self.pieces if piece.declaration not in left_out]
+
+    def unreached_ids(self) -> "array[int]":
+        if not self.unreached:
+            return array("Q")
+        pairs = zip(self.pieces, self.ids, strict=True)
+        return array("Q", [id for piece, id in pairs if piece.declaration in self.unreached])
+
+    def ids_with(self, line: str) -> list[int]:
+        """Return the id of each piece whose text has `line`."""
+        pairs = zip(self.pieces, self.ids, strict=True)
+        return [id for piece, id in pairs if line in piece.declaration.text] if line.strip("{}; ") else []
+
+    def text(self, accepted: Container[int]) -> bytes:
+        """Return the text to compile. An unreached piece stays in it until DXC has `accepted` its id."""
+        roots: list[str] = []
+        for piece, id in zip(self.pieces, self.ids, strict=True):
+            if id not in accepted and piece.declaration in self.unreached:
+                roots += piece.declaration.names + (piece.struct.names if piece.struct else ())
+        dropped = self._unreached(roots) if roots else self.unreached
+        text = render(self._declarations(), without=dropped | self._ignored)
+        # After a `#line`, DXC no longer sees that `if (x);` is on one line, and does not warn.
+        return _MARK.sub(b"", b"\n" + text) + self._macros
+
+    @cached_property
+    def _forms(self) -> list[bytes]:
+        elsewhere = digest(*(file.digest for file in self.sources.values() if file.renumbers))
+        return [form for pieces in self._passages for form in forms_of(pieces, self.sources, elsewhere)]
+
+    def _declarations(self) -> Iterator[Declaration]:
+        return (piece.declaration for pieces in self._passages for piece in pieces.outer)
+
+    def _allowed(self, slicing: bool) -> Shortcut:
+        defines = [word for word in self._unit.arguments if "#" in word or "_major" in word]
+        defined = "".join(f"define {word.removeprefix('-D')}\n" for word in defines).encode(errors="replace")
+        if shortcuts.has_misleading_macro(defined) or any(file.misleads for file in self.sources.values()):
+            return Shortcut.NONE
+        most = Shortcut.SLICE if slicing and not self._unit.binary_inputs else Shortcut.SHARE
+        return min(
+            most, shortcuts.allowed_by_flags(self._flags), *(traits.allowed for traits in self._traits)
+        )
+
+    def _unreached(self, more_roots: Sequence[str]) -> set[Declaration]:
+        roots = [*more_roots, *words_in(entry_of(self._flags))]
+        is_library = profile_of(self._flags).startswith("lib")
+        for traits in self._traits:
+            roots += traits.exported
+            if is_library:
+                roots += traits.library_roots
+        if any(traits.tessellates for traits in self._traits):
+            roots += self._patch_constant_functions()
+        return unreached_in([pieces.index for pieces in self._passages], roots)
+
+    def _patch_constant_functions(self) -> Iterator[str]:
+        """DXC compiles each function that gives tessellation factors, whether or not anything names it."""
+        with_factors: set[str] = set()  # the types that hold them
+        for found in self._declarations():
+            if not with_factors.isdisjoint(found.uses) or _TESS_FACTOR.search(found.text):
+                if found.kind is Kind.FUNCTION:
+                    yield from found.names
+                else:
+                    with_factors.update(found.names)
+
+
+def _number(digest: bytes) -> int:
+    return int.from_bytes(digest[:8], "little")

@@ -1,0 +1,125 @@
+"""Let compiles that reach the same text share one result, and lose no message about the rest of their text.
+
+The result under a text key has the warnings about the code that is reached. Those about other code come from
+the build's `Verdicts`, and DXC's front end is asked for any that are missing.
+"""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from dxbuild.cache.results import Result, key_of
+from dxbuild.diagnostics import Diagnostic
+from dxbuild.dxc.remark import Remark, are_clear
+from dxbuild.engine.steps.context import Context
+from dxbuild.engine.steps.outcome import Made, StepFailed
+from dxbuild.engine.steps.verdicts import ids_in, packed
+from dxbuild.futures import Flight, Task
+from dxbuild.graph.plan import Step
+from dxbuild.workers import protocol
+
+_OLD_IDS = (
+    1024  # how many accepted ids a result keeps from other variants and versions, beyond as many as its own
+)
+
+
+class Sharing:
+    """One scanned compile's dealings with the results under its text key."""
+
+    def __init__(self, step: Step, context: Context, job: protocol.Compile, urgency: float) -> None:
+        asked, scanned = context.judge.signature(step), job.scanned
+        self.key = key_of(asked.tool, asked.code, scanned.key, job.exports)
+        self._step, self._context, self._job, self._urgency = step, context, job, urgency
+        self._unreached = ids_in(scanned.unreached)
+        self._verdicts = context.verdicts
+        self._whole_key = key_of(self.key, scanned.unreached)  # for messages that belong to no one piece
+
+    def reuse(self) -> Task[Made | None]:
+        """Return another compile's result with this source's messages, or None if DXC has to compile."""
+        cache, verdicts = self._context.cache, self._verdicts
+        shared = yield from cache.get(self.key)
+        if shared is None:
+            return None
+        verdicts.accepted.update(ids_in(shared.accepted))
+        if not self._suits(shared):
+            return None
+        if shared.anchors is None or not (yield from self._await_verdicts()):
+            whole = yield from cache.get(self._whole_key)
+            return (yield from self._moved(whole, [])) if whole else None
+        made = yield from self._moved(shared, verdicts.remarks_on(self._unreached))
+        if made and (accepted := self._accepted(shared.accepted)) != shared.accepted:
+            cache.put(self.key, replace(shared, accepted=accepted))
+        return made
+
+    def keep(self, compiled: protocol.Compiled, result: Result) -> None:
+        """Store a compile of this very text for others."""
+        cache, remarks = self._context.cache, compiled.remarks
+        self._verdicts.learn(self._unreached, compiled)
+        shared = replace(result, diagnostics=(), form=compiled.form, outline=compiled.outline)
+        if are_clear(remarks):
+            reached = [remark for remark in remarks if remark.unreached is None]
+            cache.put(self.key, replace(_with(shared, reached), accepted=self._accepted(b"")))
+            return
+        cache.put(self.key, shared)  # it has no anchors, which sends `reuse` to the other key
+        if remarks is not None:
+            cache.put(self._whole_key, _with(shared, remarks))
+
+    def _suits(self, shared: Result) -> bool:
+        return shared.form in (b"", self._job.scanned.form)
+
+    def _await_verdicts(self) -> Task[bool]:
+        """Have all unreached code checked, once for all variants. Say whether the verdicts can be used."""
+        verdicts = self._verdicts
+        while unknown := verdicts.unknown_among(self._unreached):
+            if any(remark.is_error for remark in verdicts.remarks_on(self._unreached)):
+                break
+            if not unknown.isdisjoint(verdicts.unclear):
+                return False
+            if flight := next((f for f, ids in verdicts.checks.items() if not ids.isdisjoint(unknown)), None):
+                yield flight
+            elif not (yield from self._check(unknown)):
+                return False
+        return True
+
+    def _check(self, unknown: set[int]) -> Task[bool]:
+        job, flight = self._job, Flight(self._step.name)
+        self._verdicts.checks[flight] = unknown
+        try:
+            check = protocol.CheckUnreached(job.source, job.arguments, job.scanned)
+            checked: protocol.Compiled = yield from self._context.ask(self._step, check, self._urgency)
+            self._verdicts.learn(self._unreached, checked)
+        finally:
+            del self._verdicts.checks[flight]
+            flight.set_result(True)
+        return checked.data is not None
+
+    def _moved(self, shared: Result, remarks: Sequence[Remark]) -> Task[Made | None]:
+        """Move the result's warnings and `remarks` to this source. Raises StepFailed if one is an error."""
+        job, scanned = self._job, self._job.scanned
+        if shared.anchors is None or not self._suits(shared):
+            return None
+        others = _with(shared, remarks)
+        moved: tuple[Diagnostic, ...] | None = ()
+        if diagnostics := others.diagnostics + shared.diagnostics:
+            anchors = (*(others.anchors or ()), *shared.anchors)
+            relocate = protocol.Relocate(job.source, job.arguments, scanned, diagnostics, anchors)
+            moved = (yield from self._context.ask(self._step, relocate, self._urgency)).diagnostics
+        if moved is None:
+            return None
+        if any(remark.is_error for remark in remarks):
+            raise StepFailed(scanned.warnings + moved, scanned.inputs, repeats=True)
+        own = Result(shared.data, diagnostics=scanned.warnings + moved, seconds=shared.seconds)
+        return Made(own, scanned.inputs)
+
+    def _accepted(self, before: bytes) -> bytes:
+        """Return the ids to store with the result: this text's, then some of those `before`."""
+        own, old = self._verdicts.accepted.intersection(self._unreached), ids_in(before)
+        if own.issubset(old):
+            return before
+        return packed([*sorted(own), *[id for id in old if id not in own][: len(own) + _OLD_IDS]])
+
+
+def _with(result: Result, remarks: Sequence[Remark]) -> Result:
+    diagnostics = tuple(remark.diagnostic for remark in remarks)
+    anchors = tuple(anchor for remark in remarks for anchor in remark.anchors)
+    return replace(result, diagnostics=diagnostics, anchors=anchors)

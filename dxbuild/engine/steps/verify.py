@@ -1,0 +1,57 @@
+"""`--verify`: compile the real source with no shortcut, and compare with what the build would give."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from dxbuild.cache.results import Result
+from dxbuild.diagnostics import Diagnostic
+from dxbuild.engine.steps.commands import arguments
+from dxbuild.engine.steps.context import Context
+from dxbuild.engine.steps.outcome import Made, StepFailed
+from dxbuild.files.inputs import digest_of
+from dxbuild.futures import Task
+from dxbuild.graph.plan import Step
+from dxbuild.workers import protocol
+
+_UNREPEATABLE = ("-Qembed_debug", "-Qpdb_in_private")  # DXC's own bytes differ from one compile to the next
+_REMEDY = (
+    "set `slicing = false` for this target, run `dxbuild cache clear`, and report this as a bug in dxbuild"
+)
+
+
+def verify(step: Step, context: Context, made: Made, urgency: float) -> Task[None]:
+    """Raises StepFailed if DXC gives other bytes or other messages than `made` has, or the last build had."""
+    if made.result is None or made.doubt:
+        return
+    source, flags = step.target.source or "", arguments(step)
+    # Without a key, a compile takes no shortcut.
+    job = protocol.Compile(source, flags, step.target.exports, protocol.Scanned(True, made.inputs))
+    real: protocol.Compiled = yield from context.ask(step, job, urgency)
+    if set(real.inputs) != set(made.inputs) and context.judge.inputs.now(real.inputs) != real.inputs:
+        return  # a file was saved meanwhile, and the next build will do this step again
+    problems = [*_other_messages(made.result.diagnostics, real.diagnostics)]
+    if not any(flag in _UNREPEATABLE for flag in flags) and not _has_bytes(step, context, made.result, real):
+        problems.insert(0, "the bytes differ" if real.data else "DXC gives no shader")
+    if problems:
+        message = f"{step.label}: the result differs from a compile of the real source"
+        problem = Diagnostic("error", message, source, detail="\n".join(problems), remedy=_REMEDY)
+        raise StepFailed([problem], made.inputs)
+
+
+def _has_bytes(step: Step, context: Context, result: Result, real: protocol.Compiled) -> bool:
+    if result.data != real.data:
+        return False
+    return not context.judge.is_fresh(step) or context.records.by_name[step.name].product == digest_of(
+        result.data
+    )
+
+
+def _other_messages(ours: Sequence[Diagnostic], real: Sequence[Diagnostic]) -> Iterator[str]:
+    given, expected = Counter(map(_line, ours)), Counter(map(_line, real))
+    yield from (f"only DXC says: {line}" for line in expected - given)
+    yield from (f"only dxbuild says: {line}" for line in given - expected)
+
+
+def _line(found: Diagnostic) -> str:
+    place = ":".join(str(field) for field in (found.file, found.line, found.column) if field)
+    return "; ".join([f"{place}: {found.severity}: {found.message}".lstrip(": "), *map(_line, found.notes)])

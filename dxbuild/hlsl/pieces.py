@@ -1,0 +1,159 @@
+"""The pieces of a text that are kept or dropped as one, and an id for what a compiler can say of each.
+
+A piece is a declaration, or a method that can be dropped from its struct. Its fingerprint covers its own
+tokens. Its id also covers all that can make it wrong: the interfaces of the earlier declarations that it
+names, and the pragmas before it. So pieces with one id get the same errors and warnings in any text.
+"""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from dxbuild.hlsl.declarations import Declaration, Kind
+from dxbuild.hlsl.reach import Index, can_be_dropped
+from dxbuild.hlsl.split import Passage
+from dxbuild.hlsl.tokens import encode, numbered_lines
+
+Line = tuple[str, int, str]  # a file, a number and the text
+_BODY_IS_INTERFACE = frozenset(["template", "auto", "constexpr"])
+
+
+def digest(*fields: bytes) -> bytes:
+    return hashlib.blake2b(b"\0".join(fields), digest_size=16).digest()
+
+
+class Piece:
+    """A declaration without its droppable methods, or one of those methods."""
+
+    def __init__(self, declaration: Declaration, struct: Declaration | None = None) -> None:
+        self.declaration = declaration
+        self.struct = struct  # of a method
+        self.methods: list[Piece] = []
+        self._own = [declaration]
+        head = ""
+        if declaration.kind is Kind.STRUCT and declaration.members:
+            self.methods = [
+                Piece(member, declaration) for member in declaration.members if _is_method(member)
+            ]
+            self._own = [member for member in declaration.members if not _is_method(member)]
+            head = declaration.head
+        scope = (*declaration.scope, struct.head if struct else "", head)
+        self.fingerprint = digest(encode("\n".join(scope)), *(own.digest + own.spacing for own in self._own))
+
+    @property
+    def name(self) -> str:
+        """Its name as a person would write it, such as `Surface::init`; empty if it has none."""
+        if not self.declaration.names:
+            return ""
+        owner = self.struct.names if self.struct else ()
+        scope = () if self.declaration.kind is Kind.NAMESPACE else filter(None, self.declaration.scope)
+        return "::".join([*scope, *owner, self.declaration.names[0]])
+
+    def lines(self) -> Iterator[Line]:
+        whole = self.declaration
+        if whole.kind is Kind.STRUCT and whole.members:
+            yield from numbered_lines(whole.opening, whole.file, whole.line)
+        for own in self._own:
+            yield from numbered_lines(own.text, own.file, own.line)
+        if whole.kind is Kind.STRUCT and whole.members:
+            yield from numbered_lines(whole.closing, *whole.closing_place)
+
+    def interface(self) -> tuple[list[bytes], set[str]]:
+        """Return digests of all that its users can depend on, and the words in that."""
+        digests, words = [], set(self.declaration.head.split())
+        if _hides_its_body(self.declaration):
+            scope = "\n".join((*self.declaration.scope, self.declaration.head))
+            return [encode(scope)], words
+        digests.append(self.fingerprint)
+        words.update(*(own.uses for own in self._own))
+        for method in self.methods:
+            more_digests, more_words = method.interface()
+            digests += more_digests
+            words |= more_words
+        return digests, words
+
+
+def _is_method(member: Declaration) -> bool:
+    return member.kind is Kind.FUNCTION and can_be_dropped(member)
+
+
+def _hides_its_body(declaration: Declaration) -> bool:
+    return (
+        declaration.kind is Kind.FUNCTION
+        and declaration.has_body
+        and not declaration.has_pragma
+        and declaration.specifiers.isdisjoint(_BODY_IS_INTERFACE)
+        and declaration.head.count("(") == declaration.head.count(")")  # or a `{` in brackets cut it short
+    )
+
+
+class Pieces:
+    """The pieces of one passage, with what is worked out once for all the texts that have it."""
+
+    def __init__(self, passage: Passage) -> None:
+        self.files = passage.files
+        self.index = Index(passage.declarations)
+        self.outer = [Piece(declaration) for declaration in passage.declarations]
+        self.all = [piece for outer in self.outer for piece in (outer, *outer.methods)]
+        self.words = frozenset().union(*(declaration.uses for declaration in passage.declarations))
+
+
+pieces_of = lru_cache(maxsize=1 << 12)(Pieces)
+
+
+class Identified(NamedTuple):
+    ids: list[bytes]  # one for each piece, in order
+    late: bytes  # belongs to every id: it covers what templates and prototypes name before it is declared
+
+
+def identify(passages: Iterable[Pieces]) -> Identified:
+    ids: list[bytes] = []
+    declared: dict[str, bytes] = {}
+    pending: list[tuple[str, bytes | None]] = []
+    ambient = b""
+    for pieces in passages:
+        visible = frozenset([(name, declared[name]) for name in pieces.words.intersection(declared)])
+        own = _identify(pieces, visible, ambient)
+        ids += own.ids
+        declared |= own.declared
+        pending += own.pending
+        ambient = own.ambient
+    late = {declared[name] for name, then in pending if declared.get(name) != then}
+    return Identified(ids, digest(*sorted(late)))
+
+
+class _PassageIds(NamedTuple):
+    ids: list[bytes]
+    declared: Mapping[str, bytes]  # by name, a digest of the interfaces of all its declarations so far
+    pending: Sequence[tuple[str, bytes | None]]  # names whose later declarations count, and what they meant
+    ambient: bytes  # covers what acts without being named: pragmas, operators and what is not understood
+
+
+@lru_cache(maxsize=1 << 12)
+def _identify(pieces: Pieces, visible: frozenset[tuple[str, bytes]], ambient: bytes) -> _PassageIds:
+    declared = dict(visible)
+    ids: list[bytes] = []
+    pending: list[tuple[str, bytes | None]] = []
+
+    def meanings(words: Iterable[str]) -> list[bytes]:
+        return sorted(filter(None, map(declared.get, words)))
+
+    for piece in pieces.outer:
+        declaration = piece.declaration
+        digests, words = piece.interface()
+        interface = digest(ambient, *digests, *meanings(words))
+        for each in (piece, *piece.methods):
+            uses = words if each.methods else each.declaration.uses
+            ids.append(digest(interface, each.fingerprint, *meanings(uses)))
+        declared.update(dict.fromkeys(declaration.names, interface))
+        if declaration.has_pragma or declaration.kind is Kind.OTHER or "operator" in declaration.names:
+            ambient = interface
+        if "template" in declaration.uses:
+            pending += [(word, declared.get(word)) for word in words]
+        elif declaration.kind is Kind.FUNCTION and not declaration.has_body:
+            pending.append((declaration.names[0], interface))
+        for method in piece.methods:
+            if not method.declaration.has_body:
+                pending.append((method.declaration.names[0], declared.get(method.declaration.names[0])))
+    return _PassageIds(ids, declared, pending, ambient)

@@ -1,0 +1,188 @@
+"""The jobs about one compile: scan it, compile it, check its unreached code, and move messages to it."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+
+from msgspec.structs import replace
+
+from dxbuild.diagnostics import Diagnostic
+from dxbuild.dxc import outline
+from dxbuild.dxc.arguments import has_debug_information
+from dxbuild.dxc.compilation import Compilation
+from dxbuild.dxc.library import Dxc, Outcome
+from dxbuild.dxc.preprocess import preprocess, reads_clock, warnings_of
+from dxbuild.dxc.relocate import LineMap
+from dxbuild.dxc.remark import are_clear
+from dxbuild.dxc.shortcuts import Shortcut
+from dxbuild.dxc.slice import Slice
+from dxbuild.errors import DxbuildError
+from dxbuild.files.inputs import Read
+from dxbuild.hlsl.tokens import decode
+from dxbuild.link.request import ExportMap
+from dxbuild.workers import protocol
+
+_FRONT_END = ("-fcgl", "-Vd")
+_SMALL_TEXT, _LARGE_TEXT = 8 << 10, 512 << 10  # a scan always returns the one, and never the other
+
+
+class _Experience:
+    """What this worker's compiler has said of pieces. It decides how a result is made, never what it is."""
+
+    def __init__(self) -> None:
+        self.accepted: set[int] = set()  # the ids of pieces that may be dropped where they are not reached
+        self.noisy: set[int] = set()  # those of pieces that would draw a message from a preprocessed text
+        # A text that draws a warning is compiled twice. Texts are tried only while that pays on the whole.
+        self.spare_seconds = 1.0
+
+    def expects_silence(self, text: Slice) -> bool:
+        return self.spare_seconds > 0 and self.noisy.isdisjoint(text.ids)
+
+    def learn(self, accepted: Sequence[int], noisy: Sequence[int] = ()) -> None:
+        if len(self.accepted) + len(self.noisy) > 500_000:
+            self.accepted, self.noisy = set(), set()
+        self.accepted.update(accepted)
+        self.noisy.update(noisy)
+
+
+@cache
+def _experience_of(dxc: Dxc) -> _Experience:
+    return _Experience()
+
+
+def scan(job: protocol.Scan, dxc: Dxc, read: Read) -> protocol.Scanned:
+    unit = Compilation(dxc, job.source, job.arguments, read)
+    try:
+        outcome = preprocess(unit)
+    except DxbuildError:
+        return protocol.Scanned(False, unit.inputs)
+    if not outcome.ok:
+        return protocol.Scanned(False, unit.inputs, guarded=unit.guarded)
+    scanned = protocol.Scanned(
+        True,
+        unit.inputs,
+        guarded=unit.guarded,
+        reads_clock=reads_clock(outcome.data),
+        warnings=warnings_of(unit, outcome),
+        slicing=job.slicing,
+    )
+    if scanned.reads_clock or has_debug_information(job.arguments):
+        return scanned
+    text = Slice(unit, outcome.data, job.slicing)
+    if text.allowed is Shortcut.NONE:
+        return scanned
+    most = _LARGE_TEXT if job.expects_compile else _SMALL_TEXT
+    return replace(
+        scanned,
+        key=text.key,
+        form=text.form,
+        unreached=text.unreached_ids().tobytes(),
+        text=outcome.data if len(outcome.data) <= most else b"",
+    )
+
+
+def compile(job: protocol.Compile, dxc: Dxc, read: Read) -> protocol.Compiled:
+    unit, experience = _unit(job, dxc, read), _experience_of(dxc)
+    text = _slice(unit, job.scanned)
+    if text and (compiled := _compile_text(job, unit, text, experience)):
+        return compiled
+    compiled = _run(unit, unit.run, job.exports)
+    experience.spare_seconds += 0.03 * compiled.seconds
+    if text is None or compiled.data is None:
+        return compiled
+    compiled = _with_remarks(compiled, job.scanned, text, experience)
+    return replace(compiled, form=text.form, outline=outline.encode(text))
+
+
+def check(job: protocol.CheckUnreached, dxc: Dxc, read: Read) -> protocol.Compiled:
+    unit = _unit(job, dxc, read)
+    text = _slice(unit, job.scanned)
+    checked = _run(unit, lambda extra: unit.run(_FRONT_END), None)
+    if text is None or checked.inputs != job.scanned.inputs:
+        return protocol.Compiled(None, ())
+    checked = _with_remarks(checked, job.scanned, text, _experience_of(dxc))
+    return protocol.Compiled(None if checked.data is None else b"", (), remarks=checked.remarks)
+
+
+def relocate(job: protocol.Relocate, dxc: Dxc, read: Read) -> protocol.Relocated:
+    text = _slice(_unit(job, dxc, read), job.scanned)
+    placed = LineMap(text).place(job.diagnostics, job.anchors) if text else None
+    return protocol.Relocated(tuple(placed) if placed else None)
+
+
+def _unit(
+    job: protocol.Compile | protocol.CheckUnreached | protocol.Relocate, dxc: Dxc, read: Read
+) -> Compilation:
+    return Compilation(dxc, job.source, job.arguments, read, job.scanned.guarded)
+
+
+def _slice(unit: Compilation, scanned: protocol.Scanned) -> Slice | None:
+    """Return the text that was scanned. There is none if it has no key, or if a file has changed since."""
+    if not scanned.key:
+        return None
+    try:
+        if scanned.text:
+            unit.adopt(scanned.inputs)
+        text = scanned.text or preprocess(unit).data
+    except DxbuildError:
+        return None
+    return Slice(unit, text, scanned.slicing) if unit.inputs == scanned.inputs else None
+
+
+def _compile_text(
+    job: protocol.Compile, unit: Compilation, text: Slice, experience: _Experience
+) -> protocol.Compiled | None:
+    """Compile what is reached. Return None if DXC has anything to say: that needs the real source."""
+    if text.allowed < Shortcut.TEXT or not experience.expects_silence(text):
+        return None
+    reached = text.text(experience.accepted)
+    compiled = _run(unit, partial(unit.run_text, reached), job.exports)
+    if compiled.data is not None and not compiled.diagnostics:
+        experience.learn(text.unreached_ids())
+        experience.spare_seconds += 0.15 * compiled.seconds
+        return replace(compiled, diagnostics=job.scanned.warnings, remarks=(), outline=outline.encode(text))
+    experience.spare_seconds -= compiled.seconds
+    if compiled.diagnostics and (number := compiled.diagnostics[0].line):
+        experience.learn((), text.ids_with("".join(decode(reached).split("\n")[number - 1 : number])))
+    return None
+
+
+def _run(
+    unit: Compilation, run: Callable[[Sequence[str]], Outcome], exports: ExportMap | None
+) -> protocol.Compiled:
+    start = time.perf_counter()
+    try:
+        if exports is None:
+            outcome = run(())
+            diagnostics = unit.diagnostics(outcome)
+        else:
+            from dxbuild.link.exports.compile import compile_with_exports
+
+            outcome, problems = compile_with_exports(run, exports)
+            explained = any(problem.severity == "error" for problem in problems)
+            diagnostics = problems if explained else unit.diagnostics(outcome) + problems
+    except DxbuildError as error:
+        return protocol.Compiled(None, unit.inputs, (Diagnostic.of(error),))
+    seconds = time.perf_counter() - start
+    if not outcome.ok or any(found.severity == "error" for found in diagnostics):
+        return protocol.Compiled(None, unit.inputs, tuple(diagnostics))
+    if not outcome.data:
+        problem = Diagnostic("error", "with these flags DXC gives no shader")
+        return protocol.Compiled(None, unit.inputs, (problem,))
+    return protocol.Compiled(
+        outcome.data, unit.inputs, tuple(diagnostics), outcome.pdb, outcome.pdb_name, seconds=seconds
+    )
+
+
+def _with_remarks(
+    compiled: protocol.Compiled, scanned: protocol.Scanned, text: Slice, experience: _Experience
+) -> protocol.Compiled:
+    """Tie the real source's messages to their pieces, and accept the unreached pieces that drew none."""
+    remarks = LineMap(text).remarks(
+        [found for found in compiled.diagnostics if found not in scanned.warnings]
+    )
+    succeeded = compiled.data is not None and compiled.inputs == scanned.inputs
+    if succeeded and are_clear(remarks):
+        noisy = {remark.unreached for remark in remarks}
+        experience.learn([id for id in text.unreached_ids() if id not in noisy])
+    return replace(compiled, remarks=remarks)

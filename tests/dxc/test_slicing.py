@@ -1,0 +1,194 @@
+"""Keys on reached code: what an edit rebuilds, and that bytes and messages stay bare DXC's."""
+
+import os
+
+import pytest
+
+from dxbuild.dxc.log import parse
+from dxbuild.files.tracked import TrackedFiles
+from dxbuild.workers import compiling, protocol
+from tests.projects import pixel
+
+HEADER = """\
+float scale(float x) { return x * 2; }
+float bias(float x) { return x + 1; }
+float both(float x) { return scale(bias(x)); }
+struct Light {
+    float power;
+    float near() { return scale(power); }
+    float far() { return power / 4; }
+};
+float idle(float x) { return x; }
+float lit() { Light light = (Light)1; return light.near(); }
+"""
+CALLS = {"scale": "scale(1)", "bias": "bias(1)", "both": "both(1)", "near": "lit()", "none": "0"}
+
+
+@pytest.fixture
+def game(project):
+    project.write("common.hlsli", HEADER)
+    for name, call in CALLS.items():
+        project.shader(name, pixel(call, "common.hlsli"))
+    project.build()
+    return project
+
+
+def said(built):
+    return sorted((d.severity, d.file, d.line, d.column, d.count) for d in built.diagnostics)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "rebuilt"),
+    [
+        ("x * 2", "x * 3", "scale both near"),
+        ("x + 1", "x + 2", "bias both"),
+        ("scale(power)", "power", "near"),
+        ("float power;", "float power, range;", "near"),
+        ("power / 4", "power / 5", ""),
+        ("return x; }", "return -x; }\nstruct Spare { int a; };", ""),
+        ("float bias", "float scale(int x) { return 7; }\nfloat bias", "scale both near"),
+        ("float idle", "static const float k = 1;\nfloat idle", " ".join(CALLS)),
+    ],
+)
+def test_an_edit_rebuilds_the_variants_that_reach_it(game, old, new, rebuilt):
+    game.write("common.hlsli", HEADER.replace(old, new))
+    assert game.build(verify=True).ran == set(rebuilt.split())
+
+
+@pytest.mark.parametrize("format", ["dxil", "spirv"])
+def test_variants_that_differ_only_in_unreached_code_compile_once(project, format):
+    source = "float idle() { return N; }\n" + pixel()
+    project.shader("a", source, f'permutations = {{ N = [1, 2, 3] }}\nformats = ["{format}"]')
+    assert project.build(verify=True).counts.compiled == 1
+
+
+def test_the_setting_turns_it_off(project):
+    project.shader("a", "float idle() { return 1; }\n" + pixel(), "slicing = false")
+    project.build()
+    project.write("a.hlsl", "float idle() { return 2; }\n" + pixel())
+    assert project.build().ran == {"a"}
+
+
+def jobs_of(project, monkeypatch):
+    jobs, submit = [], project.pool.submit
+    monkeypatch.setattr(project.pool, "submit", lambda job, *rest: jobs.append(job) or submit(job, *rest))
+    return lambda: sum(isinstance(job, protocol.Compile | protocol.CheckUnreached) for job in jobs)
+
+
+def test_an_error_in_unreached_code_fails_every_variant_for_two_compiles(game, monkeypatch):
+    compiles = jobs_of(game, monkeypatch)
+    game.write("common.hlsli", HEADER.replace("return x; }", "return y; }"))
+    assert (said(game.fail()), compiles()) == ([("error", "common.hlsli", 9, 30, 5)], 2)
+    game.write("common.hlsli", HEADER + "\n")
+    assert (game.build().ran, compiles()) == (set(), 2)
+
+
+def test_a_warning_in_unreached_code_is_given_for_every_variant_for_one_check(game, monkeypatch):
+    compiles = jobs_of(game, monkeypatch)
+    game.write("common.hlsli", HEADER + "float2 cut() { return 1.xxx; }\n")
+    assert (said(game.build()), compiles()) == ([("warning", "common.hlsli", 11, 23, 5)], 1)
+    game.write("common.hlsli", "\n" + HEADER + "float2 cut() { return 1.xxx; }\n")
+    assert said(game.build(verify=True)) == [("warning", "common.hlsli", 12, 23, 5)]
+    game.write("common.hlsli", HEADER + "float2 cut() { return 1.xx; }\n")
+    assert said(game.build()) == []
+
+
+EQUALS = "#define EQ(a, b) (a == b)\n"
+CUT = "template <class T> float2 cut(T x) { return x; }\n"
+
+
+# In each, the edit leaves the text of the function that DXC complains about as it was, or its tokens.
+@pytest.mark.parametrize(
+    ("before", "old", "new"),
+    [
+        ("float f() { return 1; }\nfloat g() { return f(); }", "f() { return 1", "f(int a) { return 1"),
+        ("float f() { return 1; }\nfloat g() { return f(); }", "float f() { return 1; }", ""),
+        ("float2 f() { return 1; }\nfloat2 g() { return f(); }", "float2 f", "float3 f"),
+        ("struct S { int a; };\nint g(S s) { return s.a; }", "int a;", "int b;"),
+        ("struct S { int m() { return 1; } };\nint g(S s) { return s.m(); }", "int m()", "int n()"),
+        ("struct S {\nint a;\nint m() { return a; }\n};", "int a;", "int b;"),
+        ("void f() {}\n// again", "// again", "void f() {}"),
+        ("namespace A { void f() {} }\nvoid g() { A::f(); }", "namespace A", "namespace B"),
+        (
+            "void f() {}\nvoid g() { f(); }",
+            "void f() {}\nvoid g() { f(); }",
+            "void g() { f(); }\nvoid f() {}",
+        ),
+        ("static void f();\nvoid g() { f(); }\nvoid f() {}", "\nvoid f() {}", ""),
+        ("template <class T> T t(T x) { return x; }\nint g() { return t(1); }", "return x;", "return x.a;"),
+        (
+            "struct S { int a; };\ntemplate <class T> void t(T x) { late(x); }\n"
+            "void g(S s) { t(s); }\nvoid late(S s) {}",
+            "void late(S s) {}",
+            "",
+        ),
+        (EQUALS + "void g(int x) { if (EQ(x, 1)) x = 2; }", "EQ(x, 1)", "(x == 1)"),
+        ("void g(int x) {\nif (x)\n;\n}", "(x)\n;", "(x);"),
+        ('#pragma dxc diagnostic ignored "-Wconversion"\nfloat2 g() { return 1.xxx; }', "#pragma", "//"),
+    ],
+)
+def test_an_edit_that_breaks_other_unreached_code_gives_dxcs_messages(project, dxc, before, old, new):
+    project.shader("a", f"{before}\n{pixel()}")
+    assert project.build().diagnostics == []
+    after = f"{before.replace(old, new)}\n{pixel()}"
+    project.write("a.hlsl", after)
+    bare, built = dxc.compile(after.encode(), ["-T", "ps_6_0", "a.hlsl"]), project.attempt()
+    assert bare.log and built.ok == bare.ok
+    assert {(d.message, d.line) for d in built.diagnostics} == {(d.message, d.line) for d in parse(bare.log)}
+
+
+def test_a_warning_in_a_template_stays_when_only_unreached_code_still_uses_it(project):
+    idle = "float2 idle() { return cut(1.0f.xxx); }\n"
+    project.shader("a", CUT + pixel("cut(1.0f.xxx).x") + idle)
+    assert len(project.build().diagnostics) == 1
+    project.write("a.hlsl", CUT + pixel() + idle)
+    assert len(project.build(verify=True).diagnostics) == 1
+    project.write("a.hlsl", "// moved\n" + CUT + pixel() + idle)
+    built = project.build(verify=True)
+    assert (built.ran, [d.line for d in built.diagnostics]) == (set(), [2])
+
+
+def test_warnings_about_unused_code_see_all_of_it(project):
+    source = "static float f() { return 1; }\nfloat g() { return %s; }\n" + pixel()
+    project.shader("a", source % "f()", 'flags = ["-Wunused-function"]')
+    before = project.build().text
+    project.write("a.hlsl", source % "1")
+    assert "'f'" not in before and "'f'" in project.build().text
+
+
+TRACES = "float idle(float x) { precise float y = x; [branch] if (y > 1) y = sin(y); return y; }\n"
+HULL = """
+struct Factors { float edges[3] : SV_TessFactor; float inside : SV_InsideTessFactor; };
+Factors spare() { Factors f = (Factors)2; [branch] if (f.inside) f.inside = 1; return f; }
+Factors patch() { return (Factors)1; }
+[domain("tri")] [partitioning("integer")] [outputtopology("triangle_cw")] [outputcontrolpoints(3)]
+[patchconstantfunc("patch")] float4 main() : P { return 1; }
+"""
+ENTRY = '[numthreads(1, 1, 1)] [Shader("compute")] void entry() {}\nexport float f() { return 1; }\n'
+
+
+@pytest.mark.parametrize(
+    ("source", "arguments", "dropped"),
+    [
+        (TRACES + pixel(), "-T ps_6_0", 1),
+        (TRACES + pixel(), "-T ps_6_0 -spirv", 1),
+        ('#define ROOT "CBV(b0)," \\\n "CBV(b1)"\n' + TRACES + pixel(), "-T ps_6_0 -rootsig-define ROOT", 1),
+        (TRACES + HULL, "-T hs_6_0", 1),
+        (TRACES + ENTRY, "-T lib_6_6", 0),
+        ("static " + TRACES + ENTRY, "-T lib_6_6", 1),
+        ("inline " + TRACES + ENTRY, "-T lib_6_x", 0),
+        ("namespace N {\n" + TRACES + "float f() { return 1; } }\n" + pixel("N::f()"), "-T ps_6_0", 1),
+    ],
+)
+def test_the_reached_text_gives_dxcs_bytes(tmp_path, dxc, monkeypatch, source, arguments, dropped):
+    (tmp_path / "a.hlsl").write_text(source)
+    read, arguments = TrackedFiles(os.fspath(tmp_path)).read, tuple(arguments.split())
+    bare = dxc.compile(source.encode(), [*arguments, "a.hlsl"])
+    job = protocol.Compile(
+        "a.hlsl", arguments, None, compiling.scan(protocol.Scan("a.hlsl", arguments), dxc, read)
+    )
+    compiling.compile(job, dxc, read)  # DXC accepts the unreached code
+    texts, real = [], dxc.compile
+    monkeypatch.setattr(dxc, "compile", lambda text, *rest: texts.append(text) or real(text, *rest))
+    assert bare.ok and compiling.compile(job, dxc, read).data == bare.data
+    assert (len(job.scanned.unreached) // 8, [b"idle" in text for text in texts]) == (dropped, [not dropped])
