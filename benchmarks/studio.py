@@ -56,7 +56,7 @@ def build(project, cache, **options):
     os.environ["DXBUILD_CACHE_DIR"] = str(cache)
     options = Options(out=str(cache / "out"), **options)
     with Session(options) as session:
-        report = session.build(load(options, *find_manifest(str(project))))
+        report = session.build(load(options, *find_manifest(str(project)))).report
     if report.diagnostics or not report.ok:
         sys.exit(f"the build had trouble: {report.diagnostics}")
     return report.counts

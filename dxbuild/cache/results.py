@@ -98,6 +98,14 @@ class Cache:
     def put_direct(self, key: bytes, inputs: Inputs, result: Result, text_key: bytes = b"") -> None:
         self._add(key, inputs, result, text_key)
 
+    def outline(self, key: bytes, inputs: Inputs) -> bytes:
+        """Return what the compile under a direct `key` reached when it read `inputs`, if it is known."""
+        wanted = digest_of(msgspec.msgpack.encode(inputs))
+        for candidate in decoded(self.store.get(key), Candidates) or ():
+            if candidate.inputs == wanted and (shared := decoded(self.store.get(candidate.text_key), Result)):
+                return bytes(shared.outline)
+        return b""
+
     def drain(self, tick: Callable[[], None]) -> None:
         """Wait for uploads, calling `tick` meanwhile."""
 

@@ -1,12 +1,8 @@
 """A short record of the pieces that a compile reached, from which `explain` tells what has changed."""
 
 import zlib
+from collections.abc import Iterable
 from typing import NamedTuple
-
-from dxbuild.dxc.arguments import name_in_mark
-from dxbuild.dxc.slice import Slice
-from dxbuild.hlsl import Kind
-from dxbuild.hlsl.tokens import encode as encode_text
 
 _NAME_BYTES, _MARK_BYTES = 3, 8
 
@@ -17,21 +13,16 @@ class Reached(NamedTuple):
     name: str  # empty for a pragma, and for what is not understood
     file: str
     is_function: bool
-    mark: bytes  # a little of its name's digest, then of its fingerprint
+    mark: bytes  # an outline is these, one after the other
 
 
-def reached(text: Slice) -> list[Reached]:
-    found = []
-    for piece in text.reached():
-        declaration, name = piece.declaration, piece.name
-        mark = zlib.crc32(encode_text(name)).to_bytes(4, "little")[:_NAME_BYTES] + piece.fingerprint
-        is_function = declaration.kind is Kind.FUNCTION
-        found.append(Reached(name, name_in_mark(declaration.file), is_function, mark[:_MARK_BYTES]))
-    return found
+def mark_of(name: str, fingerprint: bytes) -> bytes:
+    short_name = zlib.crc32(name.encode()).to_bytes(4, "little")[:_NAME_BYTES]
+    return (short_name + fingerprint)[:_MARK_BYTES]
 
 
-def encode(text: Slice) -> bytes:
-    return b"".join(piece.mark for piece in reached(text))
+def outline_of(reached: Iterable[Reached]) -> bytes:
+    return b"".join([piece.mark for piece in reached])
 
 
 def compare(outline: bytes, now: list[Reached]) -> tuple[list[Reached], list[Reached]]:

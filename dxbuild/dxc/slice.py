@@ -7,16 +7,23 @@ from collections.abc import Container, Iterator, Sequence
 from functools import cached_property, lru_cache
 
 from dxbuild.dxc import shortcuts
-from dxbuild.dxc.arguments import entry_of, profile_of, without_entry, without_preprocessor_options
+from dxbuild.dxc.arguments import (
+    entry_of,
+    name_in_mark,
+    profile_of,
+    without_entry,
+    without_preprocessor_options,
+)
 from dxbuild.dxc.compilation import Compilation
 from dxbuild.dxc.forms import forms_of, source_file
+from dxbuild.dxc.outline import Reached, mark_of
 from dxbuild.dxc.preprocess import split_macros
 from dxbuild.dxc.shortcuts import Shortcut
 from dxbuild.hlsl import Declaration, Kind, render
 from dxbuild.hlsl.pieces import Piece, Pieces, digest, identify, pieces_of
 from dxbuild.hlsl.reach import unreached_in
 from dxbuild.hlsl.split import passages_of
-from dxbuild.hlsl.tokens import words_in
+from dxbuild.hlsl.tokens import encode, words_in
 
 _DIRECTIVE = re.compile(r"\n(#(?!line \d).*)")
 _MARK = re.compile(rb"\n#line .*")
@@ -102,6 +109,9 @@ class Slice:
         left_out = self.unreached | self._ignored
         return [piece for piece in self.pieces if piece.declaration not in left_out]
 
+    def described(self) -> list[Reached]:
+        return [_described(piece) for piece in self.reached()]
+
     def unreached_ids(self) -> "array[int]":
         if not self.unreached:
             return array("Q")
@@ -162,6 +172,14 @@ class Slice:
                     yield from found.names
                 else:
                     with_factors.update(found.names)
+
+
+@lru_cache(maxsize=1 << 14)
+def _described(piece: Piece) -> Reached:
+    declaration = piece.declaration
+    name = encode(piece.name).decode(errors="replace")
+    is_function = declaration.kind is Kind.FUNCTION
+    return Reached(name, name_in_mark(declaration.file), is_function, mark_of(name, piece.fingerprint))
 
 
 def _number(digest: bytes) -> int:

@@ -2,12 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
+from dxbuild.cache.results import Cache
+from dxbuild.dxc.outline import Reached, compare, outline_of
 from dxbuild.engine.freshness.readers import Readers
 from dxbuild.engine.freshness.reasons import Reason, Why
 from dxbuild.engine.history import History
 from dxbuild.engine.state.records import Records
+from dxbuild.engine.steps.compile import direct_key
+from dxbuild.engine.steps.slicing.reached import reached_by
 from dxbuild.engine.workspace import Workspace
 from dxbuild.graph.plan import Step
+
+_MOST_NAMES = 3
 
 
 def explain(history: History, targets: Sequence[str]) -> Iterator[tuple[Step, list[Reason]]]:
@@ -22,6 +28,56 @@ def explain(history: History, targets: Sequence[str]) -> Iterator[tuple[Step, li
         if reasons:
             running.add(step.name)
         yield step, reasons
+
+
+def in_terms_of_code(
+    history: History, cache: Cache, verdicts: Sequence[tuple[Step, list[Reason]]]
+) -> dict[str, list[str]]:
+    """Return each step's reasons as text, by its name. Where files changed, name the declarations."""
+    told = {step.name: list(map(str, reasons)) for step, reasons in verdicts}
+    outlines = {}
+    for step, reasons in verdicts:
+        if step.kind == "compile" and reasons and (outline := _last_outline(history, cache, step)):
+            outlines[step.name] = outline
+    steps = [step for step, _ in verdicts if step.name in outlines]
+    for step, reached in reached_by(steps, history.workspace, history.toolchain):
+        told[step.name] = _with_names(told[step.name], outlines[step.name], reached, history.workspace)
+    return told
+
+
+def _last_outline(history: History, cache: Cache, step: Step) -> bytes:
+    """Return what a compile reached in the last build, if only its files have changed since."""
+    record, signature = history.records.by_name.get(step.name), history.judge.signature(step)
+    if record is None or record.signature != signature.id or not record.inputs:
+        return b""
+    inputs = history.records.input_sets[record.inputs]
+    if history.judge.inputs.holds(record.inputs, inputs):
+        return b""
+    return cache.outline(direct_key(step, signature, inputs[0].digest), inputs)
+
+
+def _with_names(
+    reasons: list[str], outline: bytes, reached: list[Reached], workspace: Workspace
+) -> list[str]:
+    if outline == outline_of(reached):
+        return [*reasons, "no declaration that it reaches changed"]
+    changed, added = compare(outline, reached)
+    names: dict[tuple[str, str], dict[str, None]] = {}  # by what happened, and where
+    for verb, pieces in (("changed", changed), ("is new to it", added)):
+        for piece in pieces:
+            if piece.name:
+                names.setdefault((verb, workspace.files.display(piece.file)), {})[piece.name] = None
+    named_files = {str(Reason(Why.CHANGED, file)) for _, file in names}
+    told = [_sentence(list(each), verb, file) for (verb, file), each in names.items()]
+    return told + [reason for reason in reasons if reason not in named_files]
+
+
+def _sentence(names: list[str], verb: str, file: str) -> str:
+    if len(names) == 1:
+        return f"{names[0]} {verb}, in {file}"
+    if len(names) > _MOST_NAMES + 1:
+        names = [*names[:_MOST_NAMES], f"{len(names) - _MOST_NAMES} more"]
+    return f"{', '.join(names[:-1])} and {names[-1]} {verb.replace('is ', 'are ')}, in {file}"
 
 
 def explain_collected(history: History) -> dict[str, list[Reason]]:

@@ -7,10 +7,10 @@ from functools import cache, partial
 from msgspec.structs import replace
 
 from dxbuild.diagnostics import Diagnostic
-from dxbuild.dxc import outline
 from dxbuild.dxc.arguments import has_debug_information
 from dxbuild.dxc.compilation import Compilation
 from dxbuild.dxc.library import Dxc, Outcome
+from dxbuild.dxc.outline import outline_of
 from dxbuild.dxc.preprocess import preprocess, reads_clock, warnings_of
 from dxbuild.dxc.relocate import LineMap
 from dxbuild.dxc.remark import are_clear
@@ -91,7 +91,7 @@ def compile(job: protocol.Compile, dxc: Dxc, read: Read) -> protocol.Compiled:
     if text is None or compiled.data is None:
         return compiled
     compiled = _with_remarks(compiled, job.scanned, text, experience)
-    return replace(compiled, form=text.form, outline=outline.encode(text))
+    return replace(compiled, form=text.form, outline=outline_of(text.described()))
 
 
 def check(job: protocol.CheckUnreached, dxc: Dxc, read: Read) -> protocol.Compiled:
@@ -140,7 +140,9 @@ def _compile_text(
     if compiled.data is not None and not compiled.diagnostics:
         experience.learn(text.unreached_ids())
         experience.spare_seconds += 0.15 * compiled.seconds
-        return replace(compiled, diagnostics=job.scanned.warnings, remarks=(), outline=outline.encode(text))
+        return replace(
+            compiled, diagnostics=job.scanned.warnings, remarks=(), outline=outline_of(text.described())
+        )
     experience.spare_seconds -= compiled.seconds
     if compiled.diagnostics and (number := compiled.diagnostics[0].line):
         experience.learn((), text.ids_with("".join(decode(reached).split("\n")[number - 1 : number])))

@@ -9,9 +9,9 @@ import pytest
 from msgspec.structs import replace
 
 from dxbuild.cluster import connection, executor, packing
-from dxbuild.engine.build import Stop
+from dxbuild.engine.build import Listener, Stop
 from dxbuild.engine.options import Options
-from dxbuild.engine.session import Listener, Session
+from dxbuild.engine.session import Session
 from dxbuild.errors import ToolchainError, UsageError
 from dxbuild.toolchain import find
 from tests.cache.remote.servers import free_ports, make_certificate
@@ -50,10 +50,9 @@ def build(project, cluster, progress=lambda run: None, **options):
     """Return the report, and the labels of the compiles and links that ran on the client."""
     listener, options = Listener(), Options(cluster=cluster.address, jobs=1, **options)
     listener.progress = progress
-    with Session(options, listener) as session:
-        session.pool.spans = spans = []
-        report = session.build(project.load(config=options.config))
-    return report, {span.label for span in spans if span.kind in ("compile", "link")}
+    with Session(options, listener, traces=True) as session:
+        result = session.build(project.load(config=options.config))
+    return result.report, {span.label for span in result.spans if span.kind in ("compile", "link")}
 
 
 def assert_as_built_locally(project, monkeypatch, config="release"):
@@ -84,7 +83,9 @@ def test_includes_warnings_and_debug_information_are_as_they_are_here(project, c
     outside = project.write("../outside.hlsli", "#define OUTSIDE 1\n")
     includes = "größe/once.hlsli", "größe/../größe/ONCE.hlsli", outside
     project.shader("dx", pixel("cut.x + OUTSIDE", *includes))
-    project.shader("vk", pixel("cut.x", includes[0]), 'formats = ["spirv"]')
+    project.shader("vk", pixel("cut.x", outside, includes[0]), 'formats = ["spirv"]')
+    project.write("near.hlsli", "float near(float x) { return x; } // embedded\n")
+    project.shader("far", pixel("near(1)", "near.hlsli"), 'formats = ["spirv"]')
     report, here = build(project, cluster, config="debug")
     assert [label.split()[0] for label in here] == ["vk"]
     assert report.diagnostics == assert_as_built_locally(project, monkeypatch, "debug").diagnostics != []

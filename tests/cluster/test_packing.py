@@ -52,7 +52,7 @@ def test_each_library_is_packed_once(packer, sent):
         protocol.Tool("validate", b""),
         compile_of("a", ok=False),
         compile_of("a", reads_clock=True, key=b""),
-        compile_of("a", arguments=("-spirv", "-Zi"), key=b""),
+        compile_of("a", "/absolute", arguments=("-spirv", "-Zi"), key=b""),
         compile_of("a", inputs=(Input("a", b"saved since"),)),
         compile_of("a", inputs=(Input("gone", b"digest"),)),
     ],

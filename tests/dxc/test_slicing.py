@@ -3,7 +3,9 @@
 import os
 
 import pytest
+from msgspec.structs import replace
 
+from dxbuild.cache.results import Cache
 from dxbuild.dxc.log import parse
 from dxbuild.files.tracked import TrackedFiles
 from dxbuild.workers import compiling, protocol
@@ -21,6 +23,7 @@ struct Light {
 float idle(float x) { return x; }
 float lit() { Light light = (Light)1; return light.near(); }
 """
+TWICE = "static const float twice = 2;\nfloat scale"
 CALLS = {"scale": "scale(1)", "bias": "bias(1)", "both": "both(1)", "near": "lit()", "none": "0"}
 
 
@@ -192,3 +195,27 @@ def test_the_reached_text_gives_dxcs_bytes(tmp_path, dxc, monkeypatch, source, a
     monkeypatch.setattr(dxc, "compile", lambda text, *rest: texts.append(text) or real(text, *rest))
     assert bare.ok and compiling.compile(job, dxc, read).data == bare.data
     assert (len(job.scanned.unreached) // 8, [b"idle" in text for text in texts]) == (dropped, [not dropped])
+
+
+def test_explain_names_the_function(game):
+    game.write("common.hlsli", HEADER.replace("x * 2", "half(x) * twice").replace("float scale", TWICE))
+    lines = game.run("explain", "scale", "near").stdout.splitlines()
+    assert lines[0] == "scale: scale changed, in common.hlsli; twice is new to it, in common.hlsli"
+    game.write("common.hlsli", HEADER.replace("scale(power)", "power"))
+    assert game.run("explain", "bias", "near").stdout.splitlines()[:2] == [
+        "bias: common.hlsli changed; no declaration that it reaches changed",
+        "near: Light::near changed, in common.hlsli",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("damage", "found"),
+    [({"data": b"other"}, "the bytes differ"), ({"diagnostics": ()}, "only DXC says: a.hlsl:1:")],
+)
+def test_verify_finds_a_wrong_result(project, monkeypatch, damage, found):
+    project.shader("a", "float2 cut() { return 1.xxx; }\n" + pixel())
+    put = Cache.put_direct
+    with monkeypatch.context() as patch:
+        patch.setattr(Cache, "put_direct", lambda *all: put(*all[:3], replace(all[3], **damage)))
+        project.build()
+    assert found in project.fail(verify=True).text

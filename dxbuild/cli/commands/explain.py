@@ -4,11 +4,13 @@ import argparse
 import json
 from contextlib import closing
 
+from dxbuild.cache.results import Cache
 from dxbuild.cache.sqlite import LocalStore
 from dxbuild.cli.arguments import add_compiler_option, add_project_options, opened
 from dxbuild.cli.console.printer import plural
-from dxbuild.engine.explain import explain, explain_collected
+from dxbuild.engine.explain import explain, explain_collected, in_terms_of_code
 from dxbuild.engine.history import recall
+from dxbuild.engine.state.records import Records
 from dxbuild.files.paths import cache_folder
 from dxbuild.graph.plan import Step
 
@@ -21,24 +23,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with opened(args) as workspace, closing(LocalStore(cache_folder())) as store:
-        memory = recall(workspace, args.dxc, store)
-        verdicts = list(explain(memory, args.targets))
-        plugins = {name: list(map(str, reasons)) for name, reasons in explain_collected(memory).items()}
-    running = [(step, tuple(map(str, reasons))) for step, reasons in verdicts if reasons]
+        history = recall(workspace, args.dxc, store)
+        verdicts = list(explain(history, args.targets))
+        told = in_terms_of_code(history, Cache(store), verdicts)
+        plugins = {name: list(map(str, reasons)) for name, reasons in explain_collected(history).items()}
+    running = [(step, tuple(told[step.name])) for step, reasons in verdicts if reasons]
     if args.json:
         steps = [
             {"target": step.target.name, "variant": step.variant, "reasons": why} for step, why in running
         ]
         print(json.dumps({"steps": steps, "plugins": plugins}))
         return 0
-    groups: dict[tuple[str, tuple[str, ...]], list[Step]] = {}
-    for step, why in running:
-        groups.setdefault((step.target.name, why), []).append(step)
-    for (name, why), alike in groups.items():
-        subject = alike[0].label if len(alike) == 1 else f"{name} ({plural(len(alike), 'variant')})"
-        print(f"{subject}: {'; '.join(why)}")
+    _print_grouped([(step, "; ".join(why)) for step, why in running])
     for name, reasons in plugins.items():
         print(f"plugin {name}: {'; '.join(reasons)}")
+    _print_methods([step for step, _ in verdicts], history.records)
     if running:
         print(f"{len(running):,} of {plural(len(verdicts), 'step')} would run; some may be in the cache")
     else:
@@ -46,3 +45,24 @@ def run(args: argparse.Namespace) -> int:
             f"{'no step' if plugins else 'nothing'} would run: {plural(len(verdicts), 'output')} up to date"
         )
     return 0
+
+
+def _print_methods(steps: list[Step], records: Records) -> None:
+    """Say how each link was last made."""
+    lines = []
+    for step in steps:
+        record = records.by_name.get(step.name)
+        if record and record.method:
+            how = "made from source" if record.method == "source" else "made by DXC's linker"
+            lines.append((step, f"{how}: {record.why}" if record.why else how))
+    _print_grouped(lines)
+
+
+def _print_grouped(lines: list[tuple[Step, str]]) -> None:
+    """Print one line for all the variants of a target that have the same text."""
+    groups: dict[tuple[str, str], list[Step]] = {}
+    for step, text in lines:
+        groups.setdefault((step.target.name, text), []).append(step)
+    for (name, text), alike in groups.items():
+        subject = alike[0].label if len(alike) == 1 else f"{name} ({plural(len(alike), 'variant')})"
+        print(f"{subject}: {text}")

@@ -7,8 +7,8 @@ from dxbuild.engine.steps.advice import advised
 from dxbuild.engine.steps.commands import arguments
 from dxbuild.engine.steps.context import Context
 from dxbuild.engine.steps.outcome import Made, StepFailed
-from dxbuild.engine.steps.sharing import Sharing
-from dxbuild.engine.steps.verify import verify
+from dxbuild.engine.steps.slicing.sharing import Sharing
+from dxbuild.engine.steps.slicing.verify import verify
 from dxbuild.engine.workspace import Workspace
 from dxbuild.files.code import LINKING, code_digest
 from dxbuild.futures import Task

@@ -13,7 +13,7 @@ from dxbuild.diagnostics import Diagnostic
 from dxbuild.dxc.remark import Remark, are_clear
 from dxbuild.engine.steps.context import Context
 from dxbuild.engine.steps.outcome import Made, StepFailed
-from dxbuild.engine.steps.verdicts import ids_in, packed
+from dxbuild.engine.steps.slicing.verdicts import ids_in, packed
 from dxbuild.futures import Flight, Task
 from dxbuild.graph.plan import Step
 from dxbuild.workers import protocol
