@@ -29,6 +29,7 @@ _REFUSED = {
     "Vn.*": "set `variable`, and add [plugin.header]",
     "Fd.*": "remove it: with -Zi or -Zs, PDBs are written under the names that the shaders carry",
     "Fc.*|dumpbin": "run `dxbuild container disasm` on the output",
+    "Cc|Ni|No|Lx": "remove it: it shapes a listing, and `dxbuild show --asm` prints one",
     "Fe.*": "redirect standard error, or use --json",
     "Fre.*": "add [plugin.reflect]",
     "Fsh.*": "add [plugin.hash]",
@@ -42,6 +43,7 @@ _REFUSED = {
     "external.*": "name the compiler under [toolchain]",
     "P|Po|Fi.*|ast-dump.*|fcgl|Odump|verify.*|metal": "remove it, and run dxc by hand for that output",
     r"recompile|skip-serialization|help.*|version|\?": "remove it",
+    "v|verbose|disable-exception-handling": "remove it: only the dxc program knows it",
 }
 
 

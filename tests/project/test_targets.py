@@ -74,11 +74,12 @@ def test_refusals(project, text, line, said):
         ('"-fdiagnostics-format=msvc"', "--diagnostics msvc"),
         ('"-encoding", "utf16"', "UTF-8"),
         ('"-encoding wide"', "UTF-8"),
+        ('"/Cc"', "show --asm"),
         ('"-select-validator"', "lacks its value"),
         ('"-print-after"', "lacks its value"),
     ],
 )
-def test_a_flag_that_would_garble_messages_or_swallow_the_next_is_refused(project, flags, said):
+def test_a_flag_that_the_library_would_misread_is_refused(project, flags, said):
     project.shader("a", extra=f"flags = [{flags}]")
     assert_refused(project, 4, said)
 
