@@ -70,10 +70,15 @@ class Sandbox:
     def _errors(self, report: Report) -> str:
         lines = []
         for found in report.diagnostics:
-            file = Path(found.file or "").as_posix().removeprefix(f"{self.root.resolve().as_posix()}/")
-            place = "".join(f"{part}:" for part in (found.file and file, found.line) if part)
-            lines += [f"{place} {found.message}".strip()] * (found.severity == "error")
+            if found.severity == "error":
+                lines.append(f"{self._place_of(found)} {found.message}".strip())
         return "\n".join(lines)
+
+    def _place_of(self, found: Message) -> str:
+        if not found.file:
+            return ""
+        file = Path(found.file).as_posix().removeprefix(f"{self.root.resolve().as_posix()}/")
+        return f"{file}:{found.line}:" if found.line else f"{file}:"
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ _FILES = ("{input}", "{output}", "{source}", "{depfile}")
 _LISTS = ("{defines}", "{includes}", "{flags}")  # whole words, which give any number of words
 _REPEATED = ("{define}", "{include}")  # a word with one of these is repeated for each
 _NAMES = ("{path}", "{stem}", "{target}", "{format}", "{entry}", "{profile}", "{stage}", "{config}")
+_WORDS = 'give each argument as a string of its own, as in ["tool", "-o", "{output}"]'
 _EXTENSIONS = {"dxil": ".dxil", "spirv": ".spv"}
 
 
@@ -29,8 +30,14 @@ class Options:
     def __post_init__(self) -> None:
         if not self.command or not self.command[0]:
             raise dxbuild.DxbuildError("`command` names no program", remedy='start it as ["spirv-opt", ...]')
+        if any(token in self.command[0] for token in _FILES):
+            raise dxbuild.DxbuildError(
+                "`command` is one string, and there is no shell to split it", remedy=_WORDS
+            )
         for word in self.command:
-            _check_word(word)
+            _check_word(word, "command", (*_FILES, *_LISTS, *_REPEATED, *_NAMES))
+        for name in self.inputs:
+            _check_word(name, "inputs", _NAMES)
         if self.emit is not None:
             _paths.check("emit", self.emit)
         if not self.has("{input}") and not self.has("{source}"):
@@ -93,7 +100,7 @@ def _run(data: bytes, step: dxbuild.WorkerStep, options: Options) -> bytes:
     if options.has("{input}"):
         files["{input}"].write_bytes(data)
     for name in options.inputs:
-        step.read(_fill(name, step, files))
+        _depend_on(_fill(name, step, files), step)
     command = [filled for word in options.command for filled in _expand(word, step, files)]
     ended = step.run(command)
     if options.has("{source}"):
@@ -108,17 +115,20 @@ def _run(data: bytes, step: dxbuild.WorkerStep, options: Options) -> bytes:
     return files["{output}"].read_bytes()
 
 
-def _check_word(word: str) -> None:
-    known = (*_FILES, *_LISTS, *_REPEATED, *_NAMES)
+def _depend_on(name: str, step: dxbuild.WorkerStep) -> None:
+    if not step.depend(name):
+        raise dxbuild.DxbuildError(
+            f"there is no file '{name}', in `inputs`", remedy="paths start at the manifest"
+        )
+
+
+def _check_word(word: str, option: str, known: tuple[str, ...]) -> None:
     for token in _TOKEN.findall(word):
         if token in _LISTS and token != word:
-            raise dxbuild.DxbuildError(
-                f"{token} must be a word by itself, but is in '{word}'",
-                remedy='give each argument as a string of its own, as in ["tool", "-o", "{output}"]',
-            )
+            raise dxbuild.DxbuildError(f"{token} must be a word by itself, but is in '{word}'", remedy=_WORDS)
         if token not in (*known, "{{", "}}") and not token.startswith("$"):
             raise dxbuild.DxbuildError(
-                f"unknown field {token} in `command`", remedy=f"use {', '.join(known)}, or {{{{ for a brace"
+                f"unknown field {token} in `{option}`", remedy=f"use {', '.join(known)}, or {{{{ for a brace"
             )
 
 
@@ -166,9 +176,9 @@ def _variable(token: str, step: dxbuild.WorkerStep) -> str:
 
 
 def _folders_in(command: list[str]) -> list[str]:
-    """Return the include folders that a command gives by itself, as `-Ilib` and `-I lib` do."""
+    """Return the include folders that a command gives by itself, as `-Ilib` and `/I lib` do."""
     folders = []
     for word, following in zip(command, [*command[1:], ""], strict=True):
-        if word.startswith("-I") or word == "/I":
+        if word.startswith(("-I", "/I")):
             folders.append(word[2:] or following)
     return folders

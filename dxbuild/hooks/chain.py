@@ -113,7 +113,8 @@ def _stand_in(hook: str, plugin: Plugin, implementation: pluggy.HookImpl) -> Cal
             inner, resume = error, partial(generator.throw, error)
         with plugin.running(call.failure, unless=lambda raised: raised is inner):
             result = _run_to_end(resume)
-        counted = call.heard(plugin, result)
+        # What an old-style wrapper returns means nothing.
+        counted = call.heard(plugin, None if implementation.hookwrapper else result)
         return result if counted is None else counted
 
     marker = specs.hookimpl(wrapper=implementation.wrapper, hookwrapper=implementation.hookwrapper)

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dxbuild.errors import ManifestError
 from dxbuild.files.tracked import TrackedFiles
-from dxbuild.hooks.tracking.names import is_installed as is_installed
 from dxbuild.project.model import PluginSettings
 
 if TYPE_CHECKING:

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from dxbuild.errors import DxbuildError
 from dxbuild.files import names
-from dxbuild.hooks.effects import Effects as Effects
-from dxbuild.hooks.effects import Path
+from dxbuild.hooks.effects import Effects, Path
 from dxbuild.project.locations import Location
 from dxbuild.project.manifest import convert
 from dxbuild.project.schema import TARGET_TABLES
@@ -147,9 +146,9 @@ class WorkerStep(Step):
         """
         return self._tools.run(command, input, check, self._effects)
 
-    def depend(self, path: Path) -> None:
-        """Make an input of a file that a program reads, or would if the file were there."""
-        self._tools.depend(path, self._effects)
+    def depend(self, path: Path) -> bool:
+        """Make an input of a file that a program reads, or would if it were there. Return whether it is."""
+        return self._tools.depend(path, self._effects) is not None
 
     def follow_includes(self, depfile: Path | None = None, folders: Sequence[Path] = ()) -> None:
         """Make inputs of the source's headers: those in `depfile`, or else those of its #include lines.

@@ -6,15 +6,18 @@ import subprocess
 import sys
 import tomllib
 import zipfile
+import zlib
 
 import pytest
 
 from dxbuild.container import Container
 from tests.projects import environment
-from tests.tools import ROOT
+from tests.tools import ROOT, need
 
 GUIDE = (ROOT / "docs/writing-plugins.md").read_text(encoding="utf-8")
-PLUGIN, TABLE, PYPROJECT, TEST = re.findall(r"```(?:python|toml)\n(.*?)```", GUIDE, re.S)
+PLUGIN, TABLE, TRANSFORM, COMPILER, THEIR_TABLES, PYPROJECT, TEST = re.findall(
+    r"```(?:python|toml)\n(.*?)```", GUIDE, re.S
+)
 
 
 def assert_it_ran(project):
@@ -63,6 +66,25 @@ def test_as_an_installed_package(project, tmp_path):
     module.write_text(PLUGIN.replace("sizes.txt", "upgraded.txt"))
     assert project.json(PYTHONPATH=path)["counts"]["compiled"] == 0
     assert project.files().keys() == {"sky.dxil", "upgraded.txt"}
+
+
+@pytest.mark.linux
+def test_its_transform_and_its_compiler(project):
+    need("glslangValidator")
+    project.write("tools/brand.py", TRANSFORM)
+    project.write("tools/glsl.py", COMPILER)
+    include = '#extension GL_GOOGLE_include_directive : require\n#include "k.h"\n'
+    project.write(
+        "sky.frag", f"#version 450\n{include}layout(location = 0) out float c; void main() {{ c = K; }}"
+    )
+    project.manifest(THEIR_TABLES)
+    project.shader("plain")
+    for value in (1, 2):
+        project.write("k.h", f"#define K {value}.0\n")
+        assert "sky.spv" in project.build().changed
+    assert project.read("sky.spv")[8:12] == bytes.fromhex("01003412")
+    assert int(project.read("sky.crc"), 16) == zlib.crc32(project.read("sky.spv"))
+    assert project.files().keys() == {"sky.spv", "sky.crc", "plain.dxil"}
 
 
 def test_its_test_passes(project):

@@ -3,6 +3,7 @@
 import pytest
 
 from dxbuild.container import Container, DigestState, digest_state
+from dxbuild.errors import ManifestError
 from tests.hooks.writing import add_plugin, edit_plugin
 from tests.projects import pixel
 
@@ -149,3 +150,42 @@ def test_build_finished_hears_of_every_build_and_may_fail_it(project, capsys):
     failed = project.fail()
     assert [(error.file, error.line) for error in failed.diagnostics] == [("tools/p.py", 2)]
     assert failed.changed == {"a.dxil"}
+
+
+def test_collect_target_runs_for_each_target_that_is_whole(project, capsys):
+    project.shader("a", pixel("N"), 'permutations = { N = [1, 2], HDR = [false] }\nflags = ["-Zs"]')
+    project.shader("b")
+    code = """
+        def dxbuild_collect_target(build):
+            name = build.shaders[0].target
+            print(name)
+            build.emit(f"{name}.txt", repr([build.targets, build.axes[name], len(build.shaders)]))
+            build.emit(f"{name}.pdbs", " ".join(shader.pdb or "" for shader in build.shaders))
+        def dxbuild_collect(build): print("all")
+    """
+    add_plugin(project, code)
+
+    def collected(build, *targets):
+        build(*targets)
+        return capsys.readouterr().err.split()
+
+    assert collected(project.build, "a:N=1") == []
+    assert collected(project.build, "a") == ["a"]
+    assert project.read("a.txt") == b"[('a', 'b'), {'N': ('1', '2'), 'HDR': (None,)}, 2]"
+    assert set(project.read("a.pdbs").decode().split()) == {
+        name for name in project.files() if name.endswith(".pdb")
+    }
+    assert collected(project.build) == ["b", "all"]
+    project.write("a.hlsl", "broken")
+    project.write("b.hlsl", pixel(2))
+    assert collected(project.fail) == ["b"]
+
+
+def test_a_plugin_may_choose_its_own_targets(project):
+    project.shader("a")
+    project.shader("b")
+    add_plugin(project, f"{EMIT}\ndef dxbuild_targets(options): return options['stages']", 'stages = ["b"]')
+    assert project.build().report.written == ["build/shaders/release/b.txt"]
+    edit_plugin(project, f"{EMIT}\ndef dxbuild_targets(): return ['c']")
+    with pytest.raises(ManifestError, match="unknown target 'c'"):
+        project.load()

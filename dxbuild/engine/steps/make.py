@@ -56,9 +56,6 @@ def offer(step: Step, context: Context, urgency: float) -> Task[None]:
             yield from finish(plugins, context, urgency)
 
 
-produce = offer
-
-
 def _produce(plugins: StepPlugins, context: Context, urgency: float) -> Task[Made]:
     step, made = plugins.step, None
     if step.kind == "compile" and context.workspace.has_compiler(step.target):

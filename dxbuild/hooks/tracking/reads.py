@@ -188,11 +188,6 @@ def _started_program(reads: Reads, program: Any, command: Any, folder: Any, _: A
         reads.add_program(os.fsdecode(program or words[0]), words[1:], start)
 
 
-def _started_thread(reads: Reads, function: Any, *_: Any) -> None:
-    if isinstance(thread := getattr(function, "__self__", None), threading.Thread):
-        _threads.add(thread)
-
-
 _OF_THE_PLUGIN: dict[str, Callable[..., None]] = {
     "open": _opened,
     "sqlite3.connect": Reads.add_path,
@@ -201,8 +196,6 @@ _OF_THE_PLUGIN: dict[str, Callable[..., None]] = {
     "os.remove": _changed,
     "os.rename": _renamed,
     "os.putenv": _set_variable,
-    "_thread.start_new_thread": _started_thread,
-    "_thread.start_joinable_thread": _started_thread,
 }
 _OF_ANY_CALLER: dict[str, Callable[..., None]] = {
     "tempfile.mkdtemp": Reads.add_scratch,
@@ -285,13 +278,31 @@ def _is_standard(frame: FrameType) -> bool:
     return package_of(frame) in sys.stdlib_module_names
 
 
-_TESTS = [
-    (module, name, getattr(module, name), _noticing(getattr(module, name)))
-    for module, name in [(os, "stat"), (os.path, "exists"), (os.path, "isfile"), (os.path, "isdir")]
+def _adopting(start: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap `Thread.start`, so that a plugin's threads count as the plugin."""
+
+    @wraps(start)
+    def adopting(thread: threading.Thread) -> Any:
+        if _reads_now():
+            _threads.add(thread)
+        return start(thread)
+
+    return adopting
+
+
+_REPLACEMENTS = [
+    (owner, name, getattr(owner, name), wrap(getattr(owner, name)))
+    for owner, name, wrap in [
+        (os, "stat", _noticing),
+        (os.path, "exists", _noticing),
+        (os.path, "isfile", _noticing),
+        (os.path, "isdir", _noticing),
+        (threading.Thread, "start", _adopting),
+    ]
 ]
 
 
 def _replace_functions(on: bool) -> None:
     os.environ.__class__ = _NoticingEnvironment if on else _Environment
-    for module, name, plain, noticing in _TESTS:
-        setattr(module, name, noticing if on else plain)
+    for owner, name, plain, replacement in _REPLACEMENTS:
+        setattr(owner, name, replacement if on else plain)

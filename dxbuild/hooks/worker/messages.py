@@ -24,8 +24,10 @@ _FORMS = [
     )
 ]
 _PLACE_BELOW = re.compile(rf"\s*--> {_FILE}:(?P<line>\d+):(?P<column>\d+)")  # newer Slang, and Rust tools
+# What glslang and FXC add once they have given the real errors.
 _SUMMARY = re.compile(
-    r"ERROR: (\d+ compilation errors|.*'' : compilation terminated|Linking \w+ stage: Miss)"
+    r"ERROR: (\d+ compilation errors|.*'' : compilation terminated|Linking \w+ stage: Missing entry)"
+    r"|SPIR-V is not generated|compilation failed; no code"
 )
 
 

@@ -137,7 +137,7 @@ class _Call:
         said = (found for own in reply.work.contributions for found in own.diagnostics)
         if reply.error or any(found.severity == "error" for found in said):
             self._apply(reply.work, reply.inputs)
-            raise StepFailed([reply.error] if reply.error else [])
+            raise StepFailed([self._placed(reply.error)] if reply.error else [])
         result = Result(msgspec.msgpack.encode(reply.work), seconds=reply.seconds)
         if reply.steady:
             self._context.cache.put_direct(self._key_for(reply.fields_read), reply.inputs, result)
@@ -187,6 +187,12 @@ class _Call:
     def _as_read(self, name: str, digest: bytes) -> File | None:
         now = self._files.look(name)  # from here on, a watcher follows it
         return File(now.identity if now else name, digest) if digest else None
+
+    def _placed(self, error: Diagnostic) -> Diagnostic:
+        """An error that names no file, such as a missing program, is shown at the plugin's table."""
+        if error.file:
+            return error
+        return Diagnostic.of(self._group[0].settings.place.error(error.message, error.remedy))
 
     def _about_fault(self, fault: protocol.Fault) -> Diagnostic:
         head, _, detail = fault.what.partition("\n")

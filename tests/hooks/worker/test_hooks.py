@@ -155,8 +155,8 @@ def test_two_jobs_run_at_once(project):
     ("code", "complaint", "line"),
     [
         ("def dxbuild_transform(): raise ValueError('no')", "plugin 'p' failed: ValueError: no", 2),
-        ("def dxbuild_transform(): return 'text'", "dxbuild_transform returned a str", None),
-        ("def dxbuild_transform(): return b''", "returned no bytes at all", None),
+        ("def dxbuild_transform(): return 'text'", "dxbuild_transform returned a str", 5),
+        ("def dxbuild_transform(): return b''", "returned no bytes at all", 5),
         ("def dxbuild_transform(data): return data[:-40]", "plugin 'p' left a damaged container", None),
         ("def dxbuild_transform(data): return data.replace(b'PSV0', b'PSV1')", "validator rejects", None),
         ("def dxbuild_transform(step): step.error('no', file='a.hlsl', line=3)", "plugin 'p': no", 3),
@@ -164,7 +164,7 @@ def test_two_jobs_run_at_once(project):
         ("def dxbuild_transform(step): step.run('a b')", "a command is a list of words", 2),
         ("def dxbuild_compile(step): return b'DXBC' * 20", "plugin 'p' gave a damaged container", None),
         ("def dxbuild_compile(step): return b'\\3\\2#\\7' * 9", "gave spirv for 'a'", 1),
-        ("def dxbuild_inspect(data): return data[4:]", "cannot replace one", None),
+        ("def dxbuild_inspect(data): return data[4:]", "cannot replace one", 5),
         ("def dxbuild_output_ready(data): return data[4:]", "cannot replace one", None),
         ("def dxbuild_container_built(container): return container.to_bytes()", "cannot replace one", None),
     ],
@@ -194,7 +194,7 @@ def test_a_crash_fails_one_step_even_among_equal_ones(project):
 @pytest.mark.parametrize(
     ("program", "limit", "complaint"),
     [
-        ("", {"timeout": 5}, "did not finish in 5 seconds"),
+        ("", {"timeout": 8}, "did not finish in 8 seconds"),
         ("held = b'x' * (400 << 20)", {"max_memory": 300, "jobs": 1}, "used more than 300 MB"),
     ],
 )

@@ -1,0 +1,2 @@
+// Both the HLSL and the GLSL include this.
+#define EXPOSURE 1.5

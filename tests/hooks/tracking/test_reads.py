@@ -1,0 +1,126 @@
+"""What a plugin reads by itself is an input, in the main process and in workers."""
+
+import sys
+
+import pytest
+
+from tests.hooks.writing import add_plugin
+
+HEAD = (
+    "import functools, glob, os, pathlib, subprocess, sys, tempfile\nHERE = pathlib.Path(__file__).parent\n"
+)
+HOOKS = ["dxbuild_output_ready", "dxbuild_inspect"]
+
+
+def add_reader(project, expression, hook="dxbuild_output_ready", before=""):
+    emit = f"step.emit(step.target + '.txt', str({expression}))"
+    add_plugin(project, f"{HEAD}{before}\ndef {hook}(step): print('ran'); {emit}")
+
+
+def built(project, name="a"):
+    project.build()
+    return project.read(f"{name}.txt").decode()
+
+
+@pytest.mark.parametrize("hook", HOOKS)
+@pytest.mark.parametrize(
+    ("expression", "file", "old", "new"),
+    [
+        ("(HERE / 'data/x').read_text()", "tools/data/x", "old", "new"),
+        ("open(HERE / '../../outside').read()", "../outside", "old", "new"),
+        ("sorted(os.listdir(HERE / 'data'))", "tools/data/y", "['x']", "['x', 'y']"),
+        ("len(list(HERE.rglob('x')))", "tools/data/deep/x", "1", "2"),
+        ("(HERE / 'y').exists()", "tools/y", "False", "True"),
+        ("os.path.isdir(HERE / 'more')", "tools/more/x", "False", "True"),
+        ("POOL.submit((HERE / 'data/x').read_text).result()", "tools/data/x", "old", "new"),
+    ],
+)
+def test_files_and_folders(project, capsys, hook, expression, file, old, new):
+    project.shader("a")
+    project.write("tools/data/x", "old")
+    project.write("../outside", "old")
+    add_reader(project, expression, hook, "import concurrent.futures as c; POOL = c.ThreadPoolExecutor()")
+    assert [built(project), built(project)] == [old, old]
+    assert capsys.readouterr().err.count("ran") == 1
+    project.write(file, "new")
+    assert built(project) == new
+
+
+@pytest.mark.parametrize("hook", HOOKS)
+@pytest.mark.parametrize("kept", ["text = functools.cache(read)", "text = read().strip"])
+def test_a_file_that_is_read_once_counts_for_every_step(project, hook, kept):
+    for name in "abc":
+        project.shader(name)
+    add_reader(project, "text()", hook, f"read = (HERE / 'x').read_text\n{kept}")
+    for text in ("old", "new"):
+        project.write("tools/x", text)
+        assert [built(project, name) for name in "abc"] == [text] * 3
+
+
+def test_with_a_file_for_each_target_the_state_does_not_grow_as_their_square(project):
+    add_plugin(project, f"{HEAD}def dxbuild_keep_variant(target): (HERE / target).exists()")
+    (plugin, _) = project.load().plugins
+    for number in range(200):
+        plugin.call("dxbuild_keep_variant", target=f"t{number}", variant={})
+        inputs = plugin.read_by_itself(f"t{number}")
+    assert "tools/t199" in inputs
+    assert len(inputs) < 40
+
+
+def test_temporary_files_logs_and_outputs_are_no_inputs(project, capsys):
+    project.shader("a")
+    code = """
+        def dxbuild_collect(build):
+            print("ran")
+            with tempfile.TemporaryDirectory() as folder:
+                command = [sys.executable, "-S", "-c", "open('x', 'w')"]
+                subprocess.run(command, cwd=folder, env=dict(os.environ))
+                pathlib.Path(folder, "x").read_text()
+            (HERE / "log").exists()
+            with open(HERE / "log", "a") as log:
+                log.write(str(len((HERE.parent / "build/shaders/release/a.dxil").read_bytes())))
+    """
+    add_plugin(project, HEAD + code.replace("\n        ", "\n"))
+    workspace = project.load()
+    project.build()
+    project.build()
+    assert capsys.readouterr().err.count("ran") == 1
+    workspace.plugins[0].call("dxbuild_collect", build=None)
+    assert not [name for name in workspace.plugins[0].files if "${" in name or "build/" in name]
+
+
+@pytest.mark.parametrize("hook", HOOKS)
+def test_a_script_that_the_plugin_runs(project, hook):
+    project.shader("a")
+    add_reader(project, "subprocess.check_output([sys.executable, '-S', HERE / 'x.py']).strip()", hook)
+    for number in (1, 2):
+        project.write("tools/x.py", f"print({number})")
+        assert built(project) == f"b'{number}'"
+
+
+@pytest.mark.parametrize("expression", ["os.environ.get('TAG')", "os.path.expandvars('$TAG')", "AT_START"])
+def test_variables(project, monkeypatch, expression):
+    project.shader("a")
+    add_reader(project, expression, before="AT_START = os.getenv('TAG')" * (expression == "AT_START"))
+    for text in ("old", "new"):
+        monkeypatch.setenv("TAG", text)
+        assert built(project) == text
+
+
+def test_variables_in_workers_and_on_the_quick_path(project):
+    project.shader("a")
+    add_reader(project, "os.getenv('TAG')", "dxbuild_inspect")
+    for text in ("old", "old", "old", "new"):
+        assert project.run(TAG=text).returncode == 0
+        assert project.read("a.txt").decode() == text
+
+
+def test_python_is_as_it_was_after_a_hook(project):
+    import builtins
+    import os
+
+    before = os.stat, os.path.exists, type(os.environ), builtins.__import__, list(sys.meta_path)
+    project.shader("a")
+    add_reader(project, "1 / 0")
+    project.fail()
+    assert (os.stat, os.path.exists, type(os.environ), builtins.__import__, sys.meta_path) == before
