@@ -92,15 +92,17 @@ class Scheduler:
     def cancel(self, name: str) -> None:
         """End a step where it stands, and give up the job that it is waiting for."""
         if entry := self._entries.get(name):
-            self._end(entry)
             if isinstance(entry.awaited, Steerable):
                 entry.awaited.drop()
+            self._end(entry)
             if entry.task:
                 entry.task.close()
 
     def close(self) -> None:
-        for name in list(self.under_way):
+        """Cancel all steps. It lets go of `work`, so that no cycle keeps a finished build in memory."""
+        for name in list(self._entries):
             self.cancel(name)
+        del self._work
 
     def wake(self) -> None:
         """End the turn that is running, or the next. Any thread may call this."""
@@ -168,6 +170,7 @@ class Scheduler:
     def _end(self, entry: _Entry) -> None:
         name = entry.step.name
         del self._entries[name]
+        entry.awaited = None  # its callback refers to the entry
         self._urgent.discard(name)
         if self.under_way.pop(name, None):
             self._started[entry.tier] -= 1

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from dxbuild.engine.build import Listener
 from dxbuild.engine.options import Options
 from dxbuild.engine.session import Session
 from dxbuild.report import Report
@@ -42,3 +43,39 @@ def test_plugins_hear_of_what_a_superseded_build_wrote(project, session, capsys)
     for superseded in (None, first, Report(False, written=[first.outputs[0].path])):
         session.build(workspace, changed=set(), superseded=superseded)
     assert list(map(json.loads, capsys.readouterr().err.split())) == [[1], [0], [1], [1]]
+
+
+class Saves(Listener):
+    """Saves files in mid-build: each once that many steps have ended."""
+
+    def __init__(self, project, saves):
+        self.project, self.saves, self.ended = project, saves, []
+
+    def progress(self, build):
+        if due := [after for after in self.saves if after <= len(self.ended)]:
+            path = self.project.write(*self.saves.pop(due[0]))
+            self.ended.append(f"saved {path.name}")
+            self.session.outdate(build.workspace.files.refresh([str(path)]))
+
+    def finished(self, build, step):
+        self.ended.append(step.target.name)
+        build.wake()
+
+
+def test_a_save_in_mid_build_goes_first_and_repeats_no_other_work(project):
+    project.write("k.h", "#define K 1")
+    for number in range(12):
+        project.shader(f"s{number}", pixel(f"K * 100 + {number}", "k.h"))
+    project.shader("sky", pixel("K", "k.h"))
+    listener = Saves(project, {})
+    with Session(Options(jobs=1), listener, traces=True) as listener.session:
+        workspace = project.load()
+        listener.session.build(workspace)
+        listener.ended, listener.saves = [], {1: ("sky.hlsl", pixel(7))}
+        changed = workspace.files.refresh([str(project.write("k.h", "#define K 2"))])
+        result = listener.session.build(workspace, changed=changed)
+    assert result.report.ok
+    assert 0 < listener.ended[listener.ended.index("saved sky.hlsl") :].index("sky") <= 4
+    others = [span.label for span in result.spans if span.kind == "compile" and span.label != "sky"]
+    assert sorted(others) == sorted(f"s{number}" for number in range(12))
+    assert not project.build().ran

@@ -14,7 +14,7 @@ from dxbuild.engine.state.records import Records
 from dxbuild.engine.steps.commands import for_shell
 from dxbuild.engine.steps.outcome import Made, StepFailed
 from dxbuild.engine.steps.repeats import Repeats, Skipped
-from dxbuild.engine.steps.verdicts import Verdicts
+from dxbuild.engine.steps.slicing.verdicts import Verdicts
 from dxbuild.engine.workspace import Workspace
 from dxbuild.files.inputs import Inputs
 from dxbuild.futures import Flight, Task

@@ -14,6 +14,9 @@ import psutil
 import pytest
 
 from dxbuild.container import sign
+from dxbuild.engine.build import Listener
+from dxbuild.engine.options import Options
+from dxbuild.engine.watch.loop import Watcher
 from tests.projects import environment, pixel
 from tests.tools import ROOT
 from tests.workers.test_faults import HANGS, have_ended, start, wait_for
@@ -184,3 +187,35 @@ def test_the_reload_example_follows_the_stream(project):
         finally:
             for process in [*engine.children(), engine]:
                 process.kill()
+
+
+@pytest.mark.linux  # Windows does not let a program's working folder be deleted
+def test_the_project_may_be_deleted_and_made_again(watch, project):
+    copy = shutil.copytree(project.root, project.root.with_name("copy"))
+    shutil.rmtree(project.root)
+    watch.until(lambda report: not report["ok"])
+    for worker in watch.process.children():
+        worker.kill()
+    (copy / "a.hlsl").write_text(pixel(2))
+    copy.rename(project.root)
+    watch.shows(2)
+    project.write("a.hlsl", pixel(3))
+    watch.shows(3)
+
+
+def test_further_manifests_and_paths_from_variables_are_followed(project, pool, monkeypatch):
+    monkeypatch.setenv("SDK", str(project.write("../sdk/k.h", "#define K 1").parent))
+    project.manifest('[project]\nmanifests = ["teams/*/shaders.toml"]\n[defaults]\ninclude = ["${SDK}"]\n')
+    table = '[shader.{}]\nsource = "../../a.hlsl"\nprofile = "ps_6_0"\n'
+    project.write("a.hlsl", pixel("K", "k.h"))
+    project.write("teams/one/shaders.toml", table.format("a"))
+    with Watcher(Options(directory=str(project.root)), Listener(), pool=pool) as watcher:
+        rebuilds = watcher.rebuilds()
+        next(rebuilds)
+        for name, text, changed in [
+            ("teams/one/shaders.toml", table.format("b"), ["b"]),
+            ("teams/two/shaders.toml", table.format("c"), ["c"]),
+            ("../sdk/k.h", "#define K 2", ["b", "c"]),
+        ]:
+            project.write(name, text)
+            assert [output.target for output in next(rebuilds).report.outputs if output.changed] == changed

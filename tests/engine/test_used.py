@@ -1,0 +1,62 @@
+"""A build that is limited to the variants that a game used."""
+
+import pytest
+
+from dxbuild.engine.used import Recorder
+from dxbuild.errors import UsageError
+from tests.live.test_server import add_link
+from tests.projects import pixel
+
+
+@pytest.fixture
+def game(project):
+    project.write("k.h", "#define K 1")
+    project.shader(
+        "a",
+        "#ifndef ON\n#define ON 0\n#endif\n" + pixel("N + 10 * ON"),
+        "permutations = { N = [1, 2], ON = [false, true] }",
+    )
+    project.shader("b")
+    return project
+
+
+def test_what_was_recorded_is_all_that_is_built_with_what_it_needs(game):
+    add_link(game)
+    game.build()
+    plan, path = game.load().plan, str(game.root / "lists/used.txt")
+    for step in (plan.find("a", {"N": 2}), plan.find("lit", {}), plan.find("a", {"N": 2})):
+        Recorder(path).add(step)
+    assert (game.root / "lists/used.txt").read_text() == "a:N=2,ON=false\nlit\n"
+    built = game.build(only=path)
+    assert not built.ran and not built.diagnostics
+    assert {name for name in game.files() if name.endswith(".dxil")} == {
+        *("a.N-2.dxil", "lit.dxil", "body.dxil", "tint.dxil")
+    }
+
+
+def test_a_list_may_be_written_by_hand_and_a_stale_line_is_named(game):
+    path = game.write("used.txt", b"\xef\xbb\xbf# the menu\r\n\r\n  a:N=1 \r\na:N=3\r\n")
+    built = game.build(only=str(path))
+    assert set(game.files()) == {"a.N-1.dxil", "a.N-1.ON-1.dxil"}
+    [warning] = built.diagnostics
+    assert (warning.file, warning.line) == ("used.txt", 4) and "N is never 3" in warning.message
+
+
+@pytest.mark.parametrize(
+    ("content", "said"), [(None, "no file"), (b"", "names no variant"), ("b\n".encode("utf-16"), "not UTF-8")]
+)
+def test_a_list_that_cannot_be_meant_removes_nothing(game, content, said):
+    game.build("b")
+    if content is not None:
+        game.write("used.txt", content)
+    with pytest.raises(UsageError, match=said):
+        game.build(only=str(game.root / "used.txt"))
+    assert set(game.files()) == {"b.dxil"}
+
+
+def test_the_list_is_an_input(game):
+    game.write("used.txt", "b")
+    assert len(game.json("--only", "used.txt")["outputs"]) == 1
+    game.json("--only", "used.txt")
+    game.write("used.txt", "b\na:N=1")
+    assert len(game.json("--only", "used.txt")["outputs"]) == 3
