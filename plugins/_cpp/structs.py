@@ -181,7 +181,8 @@ class _Writer:
         widths = [(self._names.get(each.name, ""), each.bit_width or 0) for each in sharing]
         widths.append(("", 8 * word.size - sum(width for _, width in widths)))
         self._fields += [f"{word.name} {name} : {width};" for name, width in widths if width]
-        self._shape.append((sharing[0].offset - self._start, *widths))
+        # SPIR-V knows the word only as a plain number, with the name of its first field.
+        self._shape.append((widths[0][0], sharing[0].offset - self._start, word.name, "", None))
         return word.size
 
     def _add_padding(self, start: int, end: int) -> None:

@@ -17,7 +17,7 @@ float4 main() : SV_Target { return time + jitter.x + weights[0]; }
 SCENE = """
 struct Fog { float3 colour; float density; };
 struct Light { float3 at; float2 cone; Fog fog; double power; uint flags; };
-struct Push { float2 scale; uint first; };
+struct Push { float2 scale; uint first : 24; uint last : 8; };
 cbuffer Tone : register(b0) { float weights[2]; float gain; float3x3 grade; };
 cbuffer Frame : register(b1) { float4x4 view; Fog fog; bool paused; };
 #ifdef __spirv__
