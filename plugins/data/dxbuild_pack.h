@@ -115,7 +115,8 @@ static inline int dxbuild_pack_find(const dxbuild_pack *pack, const char *target
 /* The same, by a key of the pack's generated header: blur_variant(blur_RADIUS_3, blur_HDR_true). */
 extern "C++" {
 template <class Key>
-inline int dxbuild_pack_find(const dxbuild_pack *pack, Key key, uint32_t format, dxbuild_pack_shader *shader) {
+static inline int dxbuild_pack_find(const dxbuild_pack *pack, Key key, uint32_t format,
+                                    dxbuild_pack_shader *shader) {
     const auto name = dxbuild_name_of(key);
     return dxbuild_pack_find(pack, name.target, name.variant, format, shader);
 }

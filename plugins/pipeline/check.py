@@ -49,6 +49,10 @@ class Checker:
     def _check_signatures(self, before: list[Variant], after: list[Variant]) -> None:
         inputs = _distinct(after, lambda variant: signatures.inputs_of(variant.interface))
         for producer in _distinct(before, lambda variant: [variant.interface.outgoing]).values():
+            if after[0].interface.stage == "Pixel":
+                self._add(
+                    signatures.problem_with_position(producer.interface), producer.shader, after[0].shader
+                )
             for asked, consumer in inputs.items():
                 self._add(
                     signatures.problem_with(producer.interface, asked), producer.shader, consumer.shader

@@ -47,6 +47,15 @@ def problem_with(producer: Interface, asked: Input) -> Problem | None:
     return _by_semantic(outputs, wanted, before, after, is_packed_alike=producer.stage != "Mesh")
 
 
+def problem_with_position(producer: Interface) -> Problem | None:
+    """`producer` comes before a pixel shader, so the rasteriser needs a position from it."""
+    if any(element.system_value == "Position" for element in producer.outgoing.elements):
+        return None
+    return Problem(
+        f"the {producer.stage.lower()} shader gives the rasteriser no SV_Position", "add it to the outputs"
+    )
+
+
 def _by_semantic(
     outputs: tuple[Element, ...], wanted: Element, before: str, after: str, *, is_packed_alike: bool
 ) -> Problem | None:

@@ -60,6 +60,12 @@ def test_inputs_against_outputs(project, inputs, expected):
     assert_found(check(project), expected)
 
 
+def test_the_rasteriser_needs_a_position(project):
+    add(project, "vs_6_0", vertex("float2 uv : UV;"))
+    add(project, "ps_6_0", pixel("float2 uv : UV;"))
+    assert_found(check(project), "error: the vertex shader gives the rasteriser no SV_Position")
+
+
 def test_a_component_that_is_read_but_never_written(project):
     source = f"struct Out {{ {AT} float2 uv : UV; }}; void main(out Out o) {{ o.at = 1; o.uv.x = 1; }}"
     add(project, "vs_6_0", source)
