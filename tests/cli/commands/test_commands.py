@@ -95,7 +95,7 @@ def test_list_and_explain(game, say):
         assert [target["name"] for target in listed["targets"]] == names
     game.write("inc/k.h", "#define K 2")
     assert say("explain", "k").out.splitlines()[:2] == [
-        "main: inc/k.h changed",
+        "main: main changed, in main.hlsl; inc/k.h changed",
         "k: main runs first, and may change",
     ]
 
