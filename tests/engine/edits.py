@@ -7,6 +7,7 @@ PRAGMAS = [
     "#pragma pack_matrix(row_major)\n",
     '#pragma dxc diagnostic error "-Wempty-body"\n',
     '#pragma dxc diagnostic ignored "-Wconversion"\n',
+    "#pragma novel\n",
 ]
 ORDERS = ["column_major", "row_major"]
 BODIES = [
@@ -43,6 +44,7 @@ FUNCTIONS = {
         "float helper(float x) { return x + 1; }",
         "float helper(float x) { return x + 2; }",
         "namespace n { float inner(float x) { return x; } }\nfloat helper(float x) { return n::inner(x); }",
+        "",
     ],
     "shade": [
         "float shade(float x) { return helper(x) * 2; }",
@@ -59,6 +61,7 @@ FUNCTIONS = {
     "template": [
         "template<typename T> T twice(T x) { return x + x; }",
         "template<typename T> T twice(T x) { return x + x; }\ntemplate<> float4 twice(float4) { return 0; }",
+        "template<typename T> T twice(T x) { return x.w; }",
         "template<typename T> T twice(T x) { return x * helper(1); }",
     ],
     "dead": [
@@ -69,6 +72,10 @@ FUNCTIONS = {
         "float dead(float x) { if (x); return x; }",
         "float dead(float x) { return shade(x, x); }",
         "float spare(float y) { return y; }",
+        "void dead(int x) { if (EQUAL(x, 1)) x = 2; }",
+        "void dead(int x) { if ((x==1)) x = 2; }",
+        "float dead(Pair p) { return p.idle(); }",
+        "int dead() { return twice(1); }",
         "struct Dead { float f() { return missing; } };",
     ],
 }
@@ -78,6 +85,7 @@ MANIFEST = """
 include = {include}
 defines = {{ D = {define} }}
 flags = {flags}
+slicing = {slicing}
 [shader.{name}]
 source = "src/*.hlsl"
 profile = "ps_6_0"
@@ -98,7 +106,8 @@ profile = "ps_6_6"
 SETTINGS = {
     "include": [["first", "second"], ["second", "first"], ["second"]],
     "define": [0, 1],
-    "flags": [[], ["-O1"], ["-Zs"], ["-WX"]],
+    "flags": [[], ["-O1"], ["-Zs"], ["-WX"], ["-Wall"]],
+    "slicing": ["true", "false"],
     "name": ["fx", "FX", "other"],
     "axis": [[1, 2], [1], [2]],
     "link": [LINK, ""],

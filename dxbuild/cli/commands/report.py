@@ -3,18 +3,20 @@
 import argparse
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 
 import msgspec
 from msgspec.structs import replace
 
+from dxbuild.cache.sqlite import LocalStore
 from dxbuild.cli.arguments import add_compiler_option, add_project_options, opened, positive
 from dxbuild.cli.console.pages import render
 from dxbuild.cli.console.printer import Printer, plural, table
-from dxbuild.engine.costs.measured import measure
 from dxbuild.engine.costs.tables import Cost, Costs, IdleValues, tabulate
-from dxbuild.engine.state.records import open_records
+from dxbuild.engine.history import recall
 from dxbuild.errors import DxbuildError
 from dxbuild.files.atomic import write_named_file
+from dxbuild.files.paths import cache_folder
 
 _PAGE_ROWS = 2000  # of each table, so that the page stays small for any project
 _NAMES_IN_A_ROW = 6
@@ -31,15 +33,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with opened(args) as workspace:
-        records, steps = open_records(workspace.state_path), workspace.plan.select(args.targets)
-        built = measure(steps, records)
-        if not built:
-            raise DxbuildError(
-                f"nothing has been built in the config {workspace.project.config}",
-                remedy="run `dxbuild` first",
-            )
-        costs = tabulate(workspace, records, built, len(steps) - len(built), [])
+    with opened(args) as workspace, closing(LocalStore(cache_folder())) as store:
+        costs = tabulate(recall(workspace, args.dxc, store), workspace.plan.select(args.targets))
+    if not costs.variants:
+        raise DxbuildError(
+            f"nothing has been built in the config {costs.config}", remedy="run `dxbuild` first"
+        )
     if args.html:
         write_named_file(args.html, render("report", _for_page(costs)).encode())
         Printer().say(f"dxbuild: wrote {args.html}")

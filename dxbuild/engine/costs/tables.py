@@ -7,11 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec import Struct
 
 from dxbuild.engine.costs.axes import NOT_DEFINED, equal_values
+from dxbuild.engine.costs.functions import variants_by_function
 from dxbuild.engine.costs.headers import readers_by_header
-from dxbuild.engine.costs.measured import Measured
+from dxbuild.engine.costs.measured import Measured, measure
+from dxbuild.engine.history import History
 from dxbuild.engine.state.records import Records
 from dxbuild.engine.workspace import Workspace
 from dxbuild.files.stamps import native
+from dxbuild.graph.plan import Step
 
 
 class Cost(Struct):
@@ -71,9 +74,10 @@ class Costs(Struct):
     largest: list[Shader]  # one for each distinct output
 
 
-def tabulate(
-    workspace: Workspace, records: Records, built: Sequence[Measured], unbuilt: int, functions: list[Cost]
-) -> Costs:
+def tabulate(history: History, steps: Sequence[Step]) -> Costs:
+    workspace, records = history.workspace, history.records
+    built = measure(steps, records)
+    functions = variants_by_function(built, workspace, history.toolchain)
     by_output = _grouped(built, lambda each: each.record.outputs[0][1].hex())
     shaders = {digest: _shader(group[0], workspace) for digest, group in by_output.items()}
     equal = [
@@ -86,7 +90,7 @@ def tabulate(
         config=workspace.project.config,
         seconds=sum(each.seconds for each in built),
         variants=len(built),
-        unbuilt=unbuilt,
+        unbuilt=len(steps) - len(built),
         compiles=len({each.run for each in built}),
         distinct_outputs=len(by_output),
         size=sum(shaders[digest].size * len(group) for digest, group in by_output.items()),
@@ -96,7 +100,9 @@ def tabulate(
         idle=sorted(_idle(built, records), key=lambda idle: -idle.spare_variants),
         equal=sorted(equal, key=lambda group: -group.size * (group.count - 1)),
         headers=sorted((edit_cost(name, group) for name, group in headers.items()), key=_by_time),
-        functions=sorted(functions, key=_by_time),
+        functions=sorted(
+            (edit_cost(name, group, file) for (name, file), group in functions.items()), key=_by_time
+        ),
         largest=sorted(shaders.values(), key=lambda shader: -shader.size),
     )
 

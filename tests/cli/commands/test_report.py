@@ -28,6 +28,9 @@ def test_it_says_where_time_and_variants_go(game):
 
     assert counts(costs["targets"]) == {"lit": (6, 2), "sky": (1, 1)}
     assert counts(costs["headers"]) == {"common.h": (7, 3), "lit.h": (6, 2)}
+    assert [(row["file"], row["variants"]) for row in costs["functions"] if row["name"] != "main"] == [
+        ("common.h", 6)
+    ]
     for table in ("targets", "sources"):
         assert sum(row["seconds"] for row in costs[table]) == pytest.approx(costs["seconds"])
     assert costs["headers"][0]["seconds"] == pytest.approx(costs["seconds"])
