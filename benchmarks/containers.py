@@ -1,6 +1,6 @@
 """Time the container commands on many files, beside a loop over obj2yaml: `python benchmarks/containers.py`.
 
-The files are copies of the samples in tests/vectors/signed, less the two that obj2yaml cannot read.
+The files are copies of those in --source that obj2yaml can read: by default, the small samples of the tests.
 """
 
 import argparse
@@ -18,11 +18,15 @@ SAMPLES = Path(__file__).parent.parent / "tests" / "vectors" / "signed"
 COMMANDS = ("dump", "inspect", "reflect", "verify")
 
 
-def copy_samples(folder, count, obj2yaml):
-    samples = sorted(SAMPLES.glob("*.dxil"))
-    readable = [
-        path for path in samples if not subprocess.run([obj2yaml, path], capture_output=True).returncode
-    ]
+def copy_samples(source, folder, count, obj2yaml):
+    """Fill `folder` with `count` containers from `source`, starting again when they run out."""
+    readable = []
+    for path in sorted(source.rglob("*")):
+        is_container = path.is_file() and path.read_bytes().startswith(b"DXBC")
+        if is_container and subprocess.run([obj2yaml, path], capture_output=True).returncode == 0:
+            readable.append(path)
+        if len(readable) == count:
+            break
     folder.mkdir()
     for number, path in zip(range(count), itertools.cycle(readable)):
         shutil.copy(path, folder / f"{number:05}.dxil")
@@ -42,6 +46,7 @@ def timed(commands, output):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--source", type=Path, default=SAMPLES, help="a folder of compiled shaders")
     parser.add_argument("--files", type=int, nargs="+", default=[1, 1000])
     parser.add_argument("--runs", type=int, default=3)
     args = parser.parse_args()
@@ -54,7 +59,7 @@ def main():
         os.environ["DXBUILD_CACHE_DIR"] = os.path.join(work, "cache")
         for count in args.files:
             folder = Path(work, str(count))
-            files = copy_samples(folder, count, obj2yaml)
+            files = copy_samples(args.source, folder, count, obj2yaml)
             contenders = {"a loop over `obj2yaml`": [[obj2yaml, path] for path in files]}
             contenders |= {f"`{name}`": [[dxbuild, "container", name, folder]] for name in COMMANDS}
             times = {name: [] for name in contenders}

@@ -151,21 +151,24 @@ class Bitstream:
         values: list[int] = []
         more = 1 << width - 1
         mask, value, shift = 2 * more - 1, 0, 0
-        while left := count - len(values):
-            # Each number that is left has at least one more chunk, so this never reads past the last.
-            chunks = min(left, _WINDOW // width)
+        while count:
+            # Most numbers take one or two chunks. What is not needed of the window is given back.
+            chunks = max(1, min(2 * count + 1, _WINDOW // width, (self._end - self._position) // width))
             window = self._fixed(width * chunks)
-            for _ in range(chunks):
+            while chunks and count:
                 chunk = window & mask
                 window >>= width
+                chunks -= 1
                 if chunk < more:
                     values.append(value | chunk << shift)
                     value = shift = 0
+                    count -= 1
                 else:
                     value |= chunk - more << shift
                     shift += width - 1 or 1
                     if shift >= 70:
                         raise self.fail("a number in the bitcode has over 64 bits")
+            self._position -= width * chunks
         return values
 
     def _align(self) -> None:

@@ -7,7 +7,8 @@ second, which yaml2obj ignores, has our format's version and all that the first 
 import hashlib
 from collections import Counter
 from contextlib import suppress
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from dxbuild.container.digest import DigestState, digest_state
 from dxbuild.container.edit import bitcode_hash
@@ -16,7 +17,7 @@ from dxbuild.container.parts import shader_hash
 from dxbuild.container.parts.fields import Foreign
 from dxbuild.container.parts.layout import Nested
 from dxbuild.container.typed import KINDS, decode_part, is_known
-from dxbuild.container.yaml.emit import write_document
+from dxbuild.container.yaml import emit
 from dxbuild.container.yaml.stored import MAX_ZERO_FILL, Stored
 from dxbuild.errors import ContainerError
 
@@ -24,17 +25,40 @@ FORMAT = 1
 _NEWEST_PSV_IN_LLVM = 3
 # With these, the header alone shows whether a dump was edited, or there is nothing to keep.
 _PLAIN_DIGESTS = (DigestState.SIGNED, DigestState.DEBUG, DigestState.UNSIGNED)
+# A game's shaders share few distinct parts of these kinds, and their text depends on no other part.
+_OFTEN_EQUAL = ("SFI0", "ISG1", "OSG1", "PSG1", "RTS0")
+_LARGEST_REMEMBERED = 16 << 10
 
 Document = dict[str, Any]
 
 
+class _PartText(NamedTuple):
+    """A part's item in the `Parts` of each document."""
+
+    first: str
+    second: str
+    is_all_in_first: bool
+
+
 def dump(data: bytes) -> str:
-    first, second = documents(data)
-    return write_document(first, tag="!dxcontainer", bytes_as_lists=True) + write_document(second)
-
-
-def documents(data: bytes) -> tuple[Document, Document]:
     container = _parse(data)
+    may_fill = len(data) <= MAX_ZERO_FILL  # `assemble` refuses more zeros than that
+    counts = Counter(part.name for part in container.parts)
+    in_llvm, apart = [], []
+    for name, content in container.parts:
+        if name in _OFTEN_EQUAL and len(content) <= _LARGEST_REMEMBERED:
+            text = _remembered_text(name, content, may_fill)
+        else:
+            text = _part_text(container, name, content, may_fill)
+        in_llvm.append(text.first)
+        if not text.is_all_in_first or counts[name] > 1:
+            apart.append(text.second)
+    first, second = _headings(data, container)
+    return emit.document(first, in_llvm, in_llvms_form=True) + emit.document(second, apart)
+
+
+def _headings(data: bytes, container: Container) -> tuple[Document, Document]:
+    """Return what comes before `Parts` in each document."""
     stated = Header(*HEADER.unpack_from(data))
     header = {
         "Hash": stated.digest,
@@ -51,17 +75,20 @@ def documents(data: bytes) -> tuple[Document, Document]:
             second["BitcodeHash"] = current.digest
     if any(gaps := container.gaps):
         second["Gaps"] = gaps
+    return {"Header": header}, second
 
-    in_llvm, apart = [], []
-    counts = Counter(part.name for part in container.parts)
-    for name, content in container.parts:
-        shared, own = _split(container, name, content)
-        if len(data) > MAX_ZERO_FILL and ("Padding" in own or "Stored" in own):
-            shared, own = {}, {"Bytes": content}  # `assemble` might refuse so many zeros
-        in_llvm.append({"Name": name, "Size": len(content), **shared})
-        if own or counts[name] > 1:
-            apart.append({"Name": name, **own})
-    return {"Header": header, "Parts": in_llvm}, second | {"Parts": apart}
+
+@lru_cache(maxsize=256)
+def _remembered_text(name: str, content: bytes, may_fill: bool) -> _PartText:
+    return _part_text(Container(), name, content, may_fill)
+
+
+def _part_text(container: Container, name: str, content: bytes, may_fill: bool) -> _PartText:
+    shared, own = _split(container, name, content)
+    if not may_fill and ("Padding" in own or "Stored" in own):
+        shared, own = {}, {"Bytes": content}
+    first = emit.item({"Name": name, "Size": len(content), **shared}, in_llvms_form=True)
+    return _PartText(first, emit.item({"Name": name, **own}), not own)
 
 
 def _parse(data: bytes) -> Container:

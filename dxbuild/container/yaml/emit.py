@@ -17,12 +17,18 @@ _BYTES = [f"0x{byte:X}" for byte in range(256)]
 _PLAIN_TEXT = re.compile(r"(?!(?i:y|n|yes|no|true|false|on|off|null)\Z)[A-Za-z_][A-Za-z0-9_]*")
 
 
-def write_document(value: dict[str, Any], *, tag: str | None = None, bytes_as_lists: bool = False) -> str:
-    start = f"--- {tag}" if tag else "---"
-    return "\n".join([start, *_mapping(value, "", bytes_as_lists), "...\n"])
+def document(heading: dict[str, Any], parts: list[str], *, in_llvms_form: bool = False) -> str:
+    """`parts` come from `item`. LLVM's form has its tag, and bytes as lists and not in hexadecimal."""
+    start = "--- !dxcontainer" if in_llvms_form else "---"
+    lines = [start, *_mapping(heading, "", in_llvms_form), "Parts:" if parts else "Parts: []", *parts]
+    return "\n".join([*lines, "...\n"])
 
 
-def quoted(text: str) -> str:
+def item(part: dict[str, Any], *, in_llvms_form: bool = False) -> str:
+    return "\n".join(_block_list([part], "", in_llvms_form))
+
+
+def _quoted(text: str) -> str:
     return '"' + text.encode("unicode_escape").decode().replace('"', '\\"') + '"'
 
 
@@ -39,18 +45,18 @@ def _mapping(mapping: dict[str, Any], indent: str, bytes_as_lists: bool) -> Iter
 
 
 def _is_block_list(value: Any) -> bool:
-    return isinstance(value, list) and not all(isinstance(item, int | str) for item in value)
+    return isinstance(value, list) and not all(isinstance(each, int | str) for each in value)
 
 
 def _block_list(items: list[Any], indent: str, bytes_as_lists: bool) -> Iterator[str]:
     inner = indent + "  "
-    for item in items:
-        if isinstance(item, dict) and item:
-            first, *rest = _mapping(item, inner, bytes_as_lists)
-        elif _is_block_list(item):
-            first, *rest = _block_list(item, inner, bytes_as_lists)
+    for each in items:
+        if isinstance(each, dict) and each:
+            first, *rest = _mapping(each, inner, bytes_as_lists)
+        elif _is_block_list(each):
+            first, *rest = _block_list(each, inner, bytes_as_lists)
         else:
-            first, rest = _inline(item, inner, bytes_as_lists), []
+            first, rest = _inline(each, inner, bytes_as_lists), []
         yield f"{indent}- {first.removeprefix(inner)}"
         yield from rest
 
@@ -58,7 +64,7 @@ def _block_list(items: list[Any], indent: str, bytes_as_lists: bool) -> Iterator
 def _inline(value: Any, indent: str, bytes_as_lists: bool) -> str:
     """Return what follows a key or a dash. If it takes more lines, they begin with `indent`."""
     if isinstance(value, list):
-        return _flow_list([_scalar(item) for item in value], indent)
+        return _flow_list([_scalar(each) for each in value], indent)
     if not isinstance(value, bytes):
         return _scalar(value)
     if bytes_as_lists:
@@ -75,5 +81,5 @@ def _flow_list(items: list[str], indent: str) -> str:
 
 def _scalar(value: Any) -> str:
     if isinstance(value, str):
-        return value if _PLAIN_TEXT.fullmatch(value) else quoted(value)
+        return value if _PLAIN_TEXT.fullmatch(value) else _quoted(value)
     return f"0x{value:X}" if isinstance(value, Hex) else str(value).lower()

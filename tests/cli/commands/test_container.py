@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from dxbuild.cli import main
+from dxbuild.cli.commands.container import batch
 from dxbuild.container import Container, DigestState, digest_state, sign
 from dxbuild.container.envelope import PREVIEW_BYPASS, with_digest
 from dxbuild.container.reflection import reflect
@@ -354,6 +355,14 @@ def test_verify_of_a_folder_shows_only_failures(run, folder):
 @pytest.mark.usefixtures("no_compiler", "folder")
 def test_verify_of_a_folder_says_what_the_validator_skipped(run):
     assert "The validator skipped 3: " in run("verify shaders").out
+
+
+@pytest.mark.parametrize("line", ["dump shaders", "verify shaders"])
+def test_workers_print_what_one_process_does(run, folder, monkeypatch, line):
+    monkeypatch.setattr(batch, "FEWEST_FILES_FOR_A_PROCESS", 1)
+    for number in range(12):
+        (folder / f"more{number}").write_bytes(SAMPLES["rootsig_1_0"][: 50 if number == 5 else None])
+    assert run(f"{line} -j 2", 1) == run(f"{line} -j 1", 1)
 
 
 def test_two_folders_are_compared_by_name(run, folder):

@@ -34,6 +34,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     for command in (inspect, reflect, disasm, dump, verify):
         command.add_argument("files", metavar="FILE", nargs="+", help="a file, or a folder to search")
+        command.add_argument(
+            "-j",
+            "--jobs",
+            type=int,
+            metavar="N",
+            help="use at most N processes; by default one for each core",
+        )
     for command in (reflect, disasm, dump):
         command.add_argument(
             "-o", "--output", metavar="PATH", help="write to this file, or for many files into this folder"

@@ -3,8 +3,9 @@
 import sys
 from argparse import Namespace
 
-from dxbuild.cli.commands.container.batch import Batch, Input, Wanted
-from dxbuild.cli.commands.container.files import printable, tell
+from dxbuild.cli.commands.container.batch import Task, run_on_each, worst_status
+from dxbuild.cli.commands.container.files import Worker, printable, tell
+from dxbuild.cli.commands.container.inputs import Wanted
 from dxbuild.container import Container
 from dxbuild.container.parts import program
 from dxbuild.container.typed import decode_known
@@ -13,27 +14,30 @@ from dxbuild.errors import ContainerError, DxbuildError
 
 
 def dump(args: Namespace) -> int:
-    batch = Batch(args.files, Wanted(), args.output, ".yaml")
-    return batch.run(lambda each, data: batch.emit(each, dump_yaml(data), "#"))
+    return worst_status(run_on_each(args, _dump_one, Wanted(), ".yaml"))
+
+
+def _dump_one(task: Task, data: bytes) -> None:
+    task.emit(dump_yaml(data), "#")
 
 
 def disasm(args: Namespace) -> int:
+    return worst_status(run_on_each(args, _disasm_one, Wanted(with_one_of=["DXIL", "ILDB"]), ".ll"))
+
+
+def _disasm_one(task: Task, data: bytes) -> None:
     from dxbuild.container import carry_over
 
-    batch = Batch(args.files, Wanted(with_one_of=["DXIL", "ILDB"]), args.output, ".ll")
-    with_parts = bool(args.output) if args.parts is None else args.parts
-    on_terminal = not args.output and sys.stdout.isatty()
-
-    def show(each: Input, data: bytes) -> None:
-        lost = _check_for_program(data)
-        text = _listing(args, data)
-        if with_parts and not program.is_bare(data):
-            text += carry_over.as_comment(data)
-        elif lost and not on_terminal and args.parts is None:
-            tell(each.path, f"a container assembled from this listing will lack {lost}; add --parts", "note")
-        batch.emit(each, _coloured(text) if on_terminal else text, ";")
-
-    return batch.run(show)
+    asked, output = task.options.with_parts, task.options.output
+    with_parts = bool(output) if asked is None else asked
+    on_terminal = not output and sys.stdout.isatty()
+    lost = _check_for_program(data)
+    text = _listing(task.worker, data)
+    if with_parts and not program.is_bare(data):
+        text += carry_over.as_comment(data)
+    elif lost and asked is None and not on_terminal and not task.options.is_many:
+        tell(task.path, f"a container assembled from this listing will lack {lost}; add --parts", "note")
+    task.emit(_coloured(text) if on_terminal else text, ";")
 
 
 def _check_for_program(data: bytes) -> str | None:
@@ -53,11 +57,11 @@ def _check_for_program(data: bytes) -> str | None:
     return "the private data" if "PRIV" in parts else None
 
 
-def _listing(args: Namespace, data: bytes) -> str:
+def _listing(worker: Worker, data: bytes) -> str:
     from dxbuild.cli.commands.container.checking import refuse_if_too_new
 
     try:
-        return str(args.worker.toolbox.disassemble(data))
+        return worker.toolbox.disassemble(data)
     except DxbuildError as error:
         refuse_if_too_new(error.message)
         raise

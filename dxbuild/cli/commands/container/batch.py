@@ -1,129 +1,158 @@
-"""Run a command that only reads on each of the files and folders that it was given."""
+"""Run a command that only reads on each of its files. Many files are shared among worker processes."""
 
-import glob
+import importlib
+import io
+import json
 import os
 import sys
-from collections.abc import Callable, Collection, Iterator
+from argparse import Namespace
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import closing, redirect_stderr, redirect_stdout
 from typing import Any, NamedTuple
 
-from dxbuild.cli.commands.container.files import about, emit, emit_json, read
+from dxbuild.cli.commands.container import inputs
+from dxbuild.cli.commands.container.files import Worker, about, emit, emit_json, read
+from dxbuild.cli.commands.container.inputs import Input, Wanted
 from dxbuild.cli.console.printer import Printer
-from dxbuild.container.envelope import MAGIC, Container
-from dxbuild.errors import DxbuildError, ToolchainError, UsageError
-from dxbuild.spirv import is_spirv
+from dxbuild.errors import DxbuildError, UsageError
+from dxbuild.workers.process import usable_cores
+
+# A process takes as long to start as 30 to 100 files take to read.
+FEWEST_FILES_FOR_A_PROCESS = 50
+_FILES_AT_ONCE = 10
+_worker_of_this_process = Worker()  # used only in a process of the pool, and ends with it
 
 
-class Wanted(NamedTuple):
-    """Which files a command takes from a folder. They are known by their first bytes, not by their names."""
+class Options(NamedTuple):
+    """What the command line says about all the files. `suffix` ends each name in an output folder."""
 
-    spirv: bool = False
-    with_one_of: Collection[str] = ()  # if not empty, only containers that have one of these parts
-
-    def takes(self, path: str) -> bool:
-        """A file that cannot be read or parsed is taken, so that the command reports it."""
-        try:
-            with open(path, "rb") as stream:
-                start = stream.read(len(MAGIC))
-            if start != MAGIC:
-                return self.spirv and is_spirv(start)
-            return not self.with_one_of or any(
-                name in self.with_one_of for name in Container.parse(read(path))
-            )
-        except (OSError, DxbuildError):
-            return True
+    is_many: bool
+    output: str | None
+    suffix: str
+    as_json: bool
+    with_stats: bool
+    with_parts: bool | None
 
 
-class Input(NamedTuple):
+class Task(NamedTuple):
+    """One file of a command, and where its text goes. Of many, each result says which file it is about."""
+
     path: str
-    name: str  # from the folder that it was found in, or else the last component of `path`
+    name: str
+    options: Options
+    worker: Worker
 
-
-class Batch:
-    """The inputs of one command, and where the text for each goes.
-
-    One file gives plain output. With more, or with a folder, each result says which file it is about.
-    """
-
-    def __init__(self, given: list[str], wanted: Wanted, output: str | None = None, suffix: str = "") -> None:
-        self.is_many = len(given) > 1 or os.path.isdir(given[0]) or _is_pattern(given[0])
-        self.inputs = [found for each in given for found in _expand(each, wanted)]
-        self.failures = 0
-        self._output, self._suffix = output, suffix
-        if output and self.is_many:
-            self._check_output_folder(output)
-
-    def run(self, handle: Callable[[Input, bytes], bool | None]) -> int:
-        """Call `handle` on each, which returns False for a failure. One bad file does not stop the others."""
-        status = 0
-        for each in self.inputs:
-            try:
-                with about(each.path):
-                    file_status = 1 if handle(each, read(each.path)) is False else 0
-            except DxbuildError as error:
-                if not self.is_many or (isinstance(error, ToolchainError) and error.file is None):
-                    raise
-                sys.stdout.flush()
-                Printer().error(error)
-                file_status = error.status
-            if file_status:
-                self.failures += 1
-            status = max(status, file_status)
-        return status
-
-    def emit(self, each: Input, text: str, comment: str) -> None:
+    def emit(self, text: str, comment: str) -> None:
         """`comment` is what starts a comment in this kind of text."""
-        if self.is_many and not self._output:
-            text = f"{comment} {ascii(each.path)[1:-1]}\n{text}"
-        emit(text, self._destination(each))
+        if self.options.is_many and not self.options.output:
+            text = f"{comment} {ascii(self.path)[1:-1]}\n{text}"
+        emit(text, self._destination())
 
-    def emit_json(self, each: Input, value: dict[str, Any]) -> None:
-        if self.is_many and not self._output:
-            emit_json({"file": each.path, **value}, on_one_line=True)
+    def emit_json(self, value: dict[str, Any]) -> None:
+        if self.options.is_many and not self.options.output:
+            emit_json({"file": self.path, **value}, on_one_line=True)
         else:
-            emit_json(value, self._destination(each))
+            emit_json(value, self._destination())
 
-    def _destination(self, each: Input) -> str | None:
-        if self._output and (self.is_many or os.path.isdir(self._output)):
-            return os.path.join(self._output, each.name + self._suffix)
-        return self._output
-
-    def _check_output_folder(self, output: str) -> None:
-        if os.path.exists(output) and not os.path.isdir(output):
-            raise UsageError("with many files, -o names a folder, and this is not one", file=output)
-        sources: dict[str, str] = {}
-        for path, name in self.inputs:
-            if (other := sources.setdefault(os.path.normcase(name), path)) != path:
-                raise UsageError(
-                    f"'{other}' and '{path}' would both be written to '{name}{self._suffix}'",
-                    remedy="give the folder that holds both",
-                )
+    def _destination(self) -> str | None:
+        output = self.options.output
+        if output and (self.options.is_many or os.path.isdir(output)):
+            return os.path.join(output, self.name + self.options.suffix)
+        return output
 
 
-def files_in(folder: str, wanted: Wanted) -> Iterator[Input]:
-    """Search `folder` at any depth, in order of name. Hidden folders, such as `.dxbuild`, are left out."""
-
-    def refuse(error: OSError) -> None:
-        raise UsageError(f"cannot read it: {error.strerror}", file=error.filename)
-
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        within = os.path.relpath(parent, folder)
-        for name in sorted(names):
-            path = os.path.join(parent, name)
-            if os.path.isfile(path) and wanted.takes(path):
-                yield Input(path, os.path.normpath(os.path.join(within, name)))
+class Result(NamedTuple):
+    status: int = 0
+    remark: str | None = None  # for the command's summary
 
 
-def _is_pattern(given: str) -> bool:
-    """Windows's shells leave `*.cso` to the program."""
-    return "*" in given and not os.path.lexists(given)
+# A function of a module, so that a worker can find it by name.
+Handler = Callable[[Task, bytes], Result | None]
 
 
-def _expand(given: str, wanted: Wanted) -> list[Input]:
-    if os.path.isdir(given):
-        found = list(files_in(given, wanted))
-        if not found:
-            raise UsageError("the folder has no compiled shader that this command reads", file=given)
-        return found
-    matches = sorted(glob.glob(given)) if _is_pattern(given) else []
-    return [Input(path, os.path.basename(path)) for path in matches or [given]]
+def run_on_each(args: Namespace, handler: Handler, wanted: Wanted, suffix: str = "") -> list[Result]:
+    """Print what `handler` prints for each file, in order. One bad file does not stop the others."""
+    given = vars(args)
+    options = Options(
+        is_many=inputs.are_many(args.files),
+        output=given.get("output"),
+        suffix=suffix,
+        as_json=given.get("json", False),
+        with_stats=given.get("stats", False),
+        with_parts=given.get("parts"),
+    )
+    first, *rest = found = inputs.find(args.files, wanted)
+    if options.is_many and options.output:
+        _check_output_folder(options.output, suffix, found)
+    # What stands in the way of every file, such as a missing compiler, is raised here once.
+    results = [_run_on_one(handler, Task(*first, options, args.worker))]
+    processes = min(args.jobs or usable_cores(), len(rest) // FEWEST_FILES_FOR_A_PROCESS)
+    if processes > 1:
+        results += _run_in_pool(handler, rest, options, processes)
+    else:
+        results += [_run_on_one(handler, Task(*each, options, args.worker)) for each in rest]
+    return results
+
+
+def worst_status(results: list[Result]) -> int:
+    return max(result.status for result in results)
+
+
+def _run_on_one(handler: Handler, task: Task) -> Result:
+    try:
+        with about(task.path):
+            return handler(task, read(task.path)) or Result()
+    except DxbuildError as error:
+        if error.file is None:
+            raise
+        sys.stdout.flush()
+        Printer().error(error)
+        return Result(error.status)
+
+
+def _run_in_pool(handler: Handler, found: list[Input], options: Options, processes: int) -> Iterator[Result]:
+    from dxbuild.workers import protocol
+    from dxbuild.workers.pool import Pool
+
+    shares = deque(found[at : at + _FILES_AT_ONCE] for at in range(0, len(found), _FILES_AT_ONCE))
+    running: deque[Any] = deque()
+    with closing(Pool(processes)) as pool:
+        while shares or running:
+            # Only a few shares run ahead, so that a slow reader of our output does not fill the memory.
+            while shares and len(running) < 4 * processes:
+                order = json.dumps([handler.__module__, handler.__name__, options, shares.popleft()])
+                running.append(pool.submit(protocol.Call(f"{__name__}:run_share", order.encode())))
+            reply = running.popleft().result()
+            if isinstance(reply, protocol.Fault):
+                raise DxbuildError(f"a worker {reply.what}", remedy="try again with -j 1")
+            printed, messages, results = json.loads(reply.data)
+            print(printed, end="", flush=True)
+            sys.stderr.write(messages)
+            yield from (Result(*result) for result in results)
+
+
+def run_share(order: bytes, _bench: object) -> bytes:
+    """Run in a process of the pool. Orders and replies are `json`'s, which keeps any file name."""
+    module, function, options, share = json.loads(order)
+    handler = getattr(importlib.import_module(module), function)
+    tasks = [Task(path, name, Options(*options), _worker_of_this_process) for path, name in share]
+    with redirect_stdout(io.StringIO()) as printed, redirect_stderr(io.StringIO()) as messages:
+        try:
+            results = [_run_on_one(handler, task) for task in tasks]
+        except DxbuildError as error:
+            Printer().error(error)
+            results = [Result(error.status)] * len(tasks)
+    return json.dumps([printed.getvalue(), messages.getvalue(), results]).encode()
+
+
+def _check_output_folder(output: str, suffix: str, found: list[Input]) -> None:
+    if os.path.exists(output) and not os.path.isdir(output):
+        raise UsageError("with many files, -o names a folder, and this is not one", file=output)
+    sources: dict[str, str] = {}
+    for path, name in found:
+        if (other := sources.setdefault(os.path.normcase(name), path)) != path:
+            raise UsageError(
+                f"'{other}' and '{path}' would both be written to '{name}{suffix}'",
+                remedy="give the folder that holds both",
+            )

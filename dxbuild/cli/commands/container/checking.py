@@ -2,9 +2,11 @@
 
 import re
 from argparse import Namespace
+from collections import Counter
 
-from dxbuild.cli.commands.container.batch import Batch, Input, Wanted
+from dxbuild.cli.commands.container.batch import Result, Task, run_on_each, worst_status
 from dxbuild.cli.commands.container.files import NeedsNewerDxc, Worker, emit, printable
+from dxbuild.cli.commands.container.inputs import Wanted, are_many
 from dxbuild.cli.console.printer import plural
 from dxbuild.container import Container, sign
 from dxbuild.container import verify as checks
@@ -20,39 +22,36 @@ _VERDICTS = {True: "ok", False: "FAILED", None: "skipped"}
 
 
 def verify(args: Namespace) -> int:
-    batch = Batch(args.files, Wanted(with_one_of=["DXIL", "RTS0", "SHDR", "SHEX"]))
-    not_validated: list[str] = []  # the reason, for each such file
+    results = run_on_each(args, _verify_one, Wanted(with_one_of=["DXIL", "RTS0", "SHDR", "SHEX"]))
+    if are_many(args.files) and not args.json:
+        failures = sum(1 for result in results if result.status)
+        emit(f"{plural(len(results), 'container')} checked, {failures:,} failed.\n")
+        for reason, count in Counter(result.remark for result in results).items():
+            if reason:
+                emit(f"The validator skipped {count:,}: {printable(reason)}.\n")
+    return worst_status(results)
 
-    def check(each: Input, data: bytes) -> bool:
-        try:
-            made = checks.verify(data)
-        except ContainerError as error:
-            if args.json:
-                batch.emit_json(
-                    each, {"ok": False, "checks": [Check("structure", False, error.message)._asdict()]}
-                )
-            raise
-        try:
-            made.append(_validate(args.worker, data)[0])
-        except ToolchainError as error:
-            made.append(Check("validator", None, error.message))
-        if made[-1].passed is None:
-            not_validated.append(made[-1].detail)
-        failed = [check for check in made if check.passed is False]
-        if args.json:
-            batch.emit_json(each, {"ok": not failed, "checks": [check._asdict() for check in made]})
-        elif not batch.is_many:
-            emit(_lines(made, ""))
-        elif failed:
-            emit(f"{printable(each.path)}\n{_lines(failed, '  ')}")
-        return not failed
 
-    status = batch.run(check)
-    if batch.is_many and not args.json:
-        emit(f"{plural(len(batch.inputs), 'container')} checked, {batch.failures:,} failed.\n")
-        for reason in dict.fromkeys(not_validated):
-            emit(f"The validator skipped {not_validated.count(reason):,}: {printable(reason)}.\n")
-    return status
+def _verify_one(task: Task, data: bytes) -> Result:
+    try:
+        made = checks.verify(data)
+    except ContainerError as error:
+        if task.options.as_json:
+            task.emit_json({"ok": False, "checks": [Check("structure", False, error.message)._asdict()]})
+        raise
+    try:
+        validator = _validate(task.worker, data)[0]
+    except ToolchainError as error:
+        validator = Check("validator", None, error.message)
+    made.append(validator)
+    failed = [check for check in made if check.passed is False]
+    if task.options.as_json:
+        task.emit_json({"ok": not failed, "checks": [check._asdict() for check in made]})
+    elif not task.options.is_many:
+        emit(_lines(made, ""))
+    elif failed:
+        emit(f"{printable(task.path)}\n{_lines(failed, '  ')}")
+    return Result(1 if failed else 0, validator.detail if validator.passed is None else None)
 
 
 def _lines(made: list[Check], indent: str) -> str:

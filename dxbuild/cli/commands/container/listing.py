@@ -29,6 +29,8 @@ def difference(found: Difference) -> str:
 
 
 def _text(value: Any) -> str:
+    if type(value) in (str, int):  # nearly every cell is
+        return str(value).replace("\n", " ")
     if isinstance(value, dict):
         shown = (
             (key, _text(item)) for key, item in value.items() if key not in ("name", "layout", "members")
@@ -38,7 +40,7 @@ def _text(value: Any) -> str:
         return ("; " if any(isinstance(item, dict) for item in value) else ", ").join(map(_text, value))
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return "" if value is None else " ".join(str(value).split("\n"))
+    return "" if value is None else str(value)
 
 
 def _table(rows: Rows, heading: str = "") -> list[str]:

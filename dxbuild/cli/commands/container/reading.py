@@ -8,8 +8,9 @@ from typing import Any
 import msgspec
 
 from dxbuild.cli.commands.container import listing
-from dxbuild.cli.commands.container.batch import Batch, Input, Wanted, files_in
-from dxbuild.cli.commands.container.files import about, emit, emit_json, printable, read, tell
+from dxbuild.cli.commands.container.batch import Task, run_on_each, worst_status
+from dxbuild.cli.commands.container.files import Worker, about, emit, emit_json, printable, read, tell
+from dxbuild.cli.commands.container.inputs import Wanted, files_in
 from dxbuild.container import reflection
 from dxbuild.container.inspection import diff as differences
 from dxbuild.container.inspection.describe import describe
@@ -22,30 +23,28 @@ _WITH_A_PROGRAM = Wanted(spirv=True, with_one_of=["DXIL"])
 
 
 def inspect(args: Namespace) -> int:
-    batch = Batch(args.files, _WITH_A_PROGRAM if args.stats else _ANY_SHADER)
+    return worst_status(run_on_each(args, _inspect_one, _WITH_A_PROGRAM if args.stats else _ANY_SHADER))
 
-    def show(each: Input, data: bytes) -> None:
-        described = _describe(data)
-        if args.stats:
-            described["instructions"] = _instruction_counts(args, data)
-        if args.json:
-            batch.emit_json(each, described)
-        else:
-            emit(printable(listing.render(each.path, described)) + ("\n" if batch.is_many else ""))
 
-    return batch.run(show)
+def _inspect_one(task: Task, data: bytes) -> None:
+    described = _describe(data)
+    if task.options.with_stats:
+        described["instructions"] = _instruction_counts(task.worker, data)
+    if task.options.as_json:
+        task.emit_json(described)
+    else:
+        emit(printable(listing.render(task.path, described)) + ("\n" if task.options.is_many else ""))
 
 
 def reflect(args: Namespace) -> int:
-    batch = Batch(args.files, _WITH_A_PROGRAM, args.output, ".json")
+    return worst_status(run_on_each(args, _reflect_one, _WITH_A_PROGRAM, ".json"))
 
-    def show(each: Input, data: bytes) -> None:
-        reflected = _reflect(data)
-        if not reflected.complete:
-            tell(each.path, f"it lacks {', '.join(reflected.missing)}; reflect before stripping")
-        batch.emit_json(each, msgspec.to_builtins(reflected))
 
-    return batch.run(show)
+def _reflect_one(task: Task, data: bytes) -> None:
+    reflected = _reflect(data)
+    if not reflected.complete:
+        tell(task.path, f"it lacks {', '.join(reflected.missing)}; reflect before stripping")
+    task.emit_json(msgspec.to_builtins(reflected))
 
 
 def diff(args: Namespace) -> int:
@@ -81,7 +80,7 @@ def _file_differences(args: Namespace, old_path: str, new_path: str) -> list[Dif
         with about(path):
             contents.append(read(path))
             descriptions.append(_describe(contents[-1]))
-            counts.append(_instruction_counts(args, contents[-1]) if args.stats else {})
+            counts.append(_instruction_counts(args.worker, contents[-1]) if args.stats else {})
     old, new = contents
     if old == new:
         return []
@@ -111,9 +110,9 @@ def _reflect(data: bytes) -> reflection.Reflection:
     return reflection.reflect(data)
 
 
-def _instruction_counts(args: Namespace, data: bytes) -> dict[str, int]:
+def _instruction_counts(worker: Worker, data: bytes) -> dict[str, int]:
     if is_spirv(data):
         from dxbuild.spirv import stats
 
         return stats.instruction_counts(data)
-    return dict(args.worker.toolbox.instruction_counts(data))
+    return worker.toolbox.instruction_counts(data)
