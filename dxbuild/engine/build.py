@@ -100,6 +100,7 @@ class Build:
     def want(self, step: Step, urgency: float) -> None:
         """Have `step` and its needs built with at least `urgency`. The listener hears when each has ended."""
         self.wanted[step.name] = step
+        urgency += self._cost(step)  # within a tier, the longest chain goes first
         for need in step.needs:
             self.want(need.step, urgency)
         if step.name in self.good and self._has_lost_output(step):

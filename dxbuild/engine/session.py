@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
@@ -19,6 +19,7 @@ from dxbuild.engine.options import Options
 from dxbuild.engine.reporting import merged, summarise
 from dxbuild.engine.state.lock import turn
 from dxbuild.engine.state.publish import Publisher
+from dxbuild.engine.steps.commands import arguments
 from dxbuild.engine.steps.context import Context
 from dxbuild.engine.workspace import Workspace
 from dxbuild.files.atomic import cannot_write
@@ -46,9 +47,6 @@ class BuildResult:
         self.good, self.failures, self.ran = build.good, build.failures, build.ran  # by the name of a step
         self.held_back, self.unsteady, self.interrupted = build.held_back, build.unsteady, build.interrupted
         self._history, self._is_troubled = history, is_troubled
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.report, name)
 
     def proof(self) -> Proof | None:
         """Return stamps that hold only while another build would do nothing, if there are such stamps."""
@@ -87,7 +85,7 @@ class Session(Listener):
         self._listener = listener or Listener()
         self._stays, self._traces, self._lists_unchanged = stays, traces, lists_unchanged
         self._own_pool = self._new_pool()
-        self.pool = pool or self._own_pool
+        self._pool = pool or self._own_pool
         self._store = LocalStore(cache_folder())
         self._history: History | None = None
         self._build: Build | None = None  # the latest
@@ -136,7 +134,7 @@ class Session(Listener):
         if build.failures or not build.stopped:
             workspace.announce(report)
         is_troubled = bool(self._troubles or self._store.trouble)
-        return BuildResult(report, build, history, self.pool.spans or (), is_troubled)
+        return BuildResult(report, build, history, self._pool.spans or (), is_troubled)
 
     def last_build(self, workspace: Workspace) -> Build | None:
         """Return the latest build, if it was of `workspace` and no other process has built since."""
@@ -146,7 +144,7 @@ class Session(Listener):
         """Tell the running build that files were saved. Call it from the listener's `progress`."""
         assert self._build
         self._setup = replace(self._setup, build=next(_READINGS))
-        self.pool.begin(self._setup)
+        self._pool.begin(self._setup)
         self._build.outdate(changed)
 
     def wake(self) -> None:
@@ -247,23 +245,32 @@ class Session(Listener):
     def _new_executor(self, workspace: Workspace, toolchain: Toolchain, endings: ExitStack) -> Executor:
         if self._compiler not in (None, toolchain.digest):  # a worker cannot unload the old one
             self._own_pool.close()
-            self.pool = self._own_pool = self._new_pool()
+            self._pool = self._own_pool = self._new_pool()
         self._compiler = toolchain.digest
         root, limit = workspace.project.root, self.options.max_memory
         self._setup = protocol.Setup(toolchain.library, toolchain.validator, root, limit, next(_READINGS))
-        self.pool.begin(self._setup)
+        self._pool.begin(self._setup)
         if self._traces:
-            self.pool.spans = []
-        if self._stays and self.pool is self._own_pool:
-            self.pool.keep_warm(
-                [protocol.Probe(), *([protocol.ExpectLinks()] if workspace.plan.used else [])]
-            )
+            self._pool.spans = []
+        if self._stays and self._pool is self._own_pool:
+            self._pool.keep_warm(_warm_up(workspace))
         if not self.options.cluster:
-            return self.pool
+            return self._pool
         from dxbuild.cluster.executor import Cluster
 
-        cluster = Cluster(self.options.cluster, self.pool, toolchain, self.options.timeout)
+        cluster = Cluster(self.options.cluster, self._pool, toolchain, self.options.timeout)
         endings.callback(lambda: self._troubles.extend(cluster.warnings()))
         endings.callback(cluster.close)
         cluster.begin(self._setup)
         return cluster
+
+
+def _warm_up(workspace: Workspace) -> list[protocol.Job]:
+    """Return jobs that make a worker load what it will need. A first scan takes 70 ms, and later ones 7."""
+    jobs: list[protocol.Job] = [protocol.Probe()]
+    for step in itertools.islice(workspace.plan.steps.values(), 1):
+        if step.kind == "compile" and step.target.source:
+            jobs.append(protocol.Scan(step.target.source, arguments(step), step.target.slicing))
+    if workspace.plan.used:
+        jobs.append(protocol.ExpectLinks())
+    return jobs

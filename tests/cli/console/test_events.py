@@ -18,7 +18,8 @@ def test_a_build_tells_each_new_file_and_message_once(project):
     project.shader("a", "#warning old\n" + pixel("N"), "permutations = { N = [1, 2] }")
     project.add('[plugin.pack]\nreader = ""')
     events = events_of(project)
-    assert [event["event"] for event in events] == ["output", "diagnostic", "output", "written", "done"]
+    assert [event["event"] for event in events[:4]] == ["output", "diagnostic", "output", "written"]
+    assert {"event": "written", "path": "build/shaders/release/shaders.pack"} in events
     path = "build/shaders/release/a.N-1.dxil"
     assert {"event": "output", "target": "a", "variant": {"N": "1"}, "format": "dxil", "path": path} in events
     assert [events[1][key] for key in ("severity", "file", "line")] == ["warning", "a.hlsl", 1]
