@@ -14,7 +14,7 @@ from dxbuild.importers.shadermake import names
 from dxbuild.importers.shadermake.compiles import Config
 from dxbuild.importers.shadermake.config import Remarks, read_config
 from dxbuild.importers.shadermake.options import GLOBAL, Given
-from tests.importers.imported import commands, init
+from tests.importers.imported import commands, init, tables
 from tests.projects import pixel
 from tests.tools import need
 
@@ -167,3 +167,14 @@ def test_an_import_keeps_names_and_says_what_it_cannot(project):
     project.build()
     assert b" g_b_x_dxil[]" in project.read("sub/b.x.bin.h")
     assert {"sub/b.x.bin", "a.A-0.bin", "a.A-1.bin"} < project.files().keys()
+
+
+def test_entry_points_without_defines_share_a_table_and_keep_their_names(project):
+    config_of(project, "sub/b.x.hlsl -T vs -E place\nsub/b.x.hlsl -T ps -E {lit,dim}")
+    init(project, "--from", "src/list.cfg")
+    assert tables(project)["shader"]["sub/b.x"]["entry"] == {
+        "place": "vs_6_5",
+        "lit": "ps_6_5",
+        "dim": "ps_6_5",
+    }
+    assert commands(project).keys() == {"sub/b.x_place.dxil", "sub/b.x_lit.dxil", "sub/b.x_dim.dxil"}

@@ -67,8 +67,9 @@ def _build(given: Given, printer: Printer, quick_key: list[str]) -> int:
     if result.interrupted:
         return INTERRUPTED
     if "verbose" in given:
-        for step in filter(None, map(workspace.plan.steps.get, [*result.ran, *result.failures])):
-            print(for_shell(step, workspace.objects))
+        for name in [*result.ran, *result.failures]:
+            if step := workspace.plan.steps.get(name):
+                print(for_shell(step, workspace.objects))
 
     def text(report: Report) -> str:
         *lines, last = results.as_text(report, printer, out, time.perf_counter() - start).splitlines(True)

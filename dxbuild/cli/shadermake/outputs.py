@@ -20,6 +20,8 @@ _ROW = re.compile(r".{128}[^,]*,|.+")
 
 
 class Writer:
+    """The plugin. Each permutation is a target, which `by_target` leads back to its line."""
+
     def __init__(self, config: Config, by_target: Mapping[str, Compile]) -> None:
         self._config, self._by_target = config, by_target
 

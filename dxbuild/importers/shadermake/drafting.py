@@ -2,6 +2,7 @@
 
 import math
 import posixpath
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -10,17 +11,31 @@ from dxbuild.importers.files import Tree
 from dxbuild.importers.shadermake.compiles import Compile, Config
 from dxbuild.importers.shadermake.names import array_name
 from dxbuild.importers.sources.includes import Includes
+from dxbuild.importers.tables.folding import fold_entries
+from dxbuild.importers.tables.naming import literal
 
 
 def from_shadermake(config: Config, tree: Tree) -> Draft:
     given, compiles = config.given, config.compiles()
     draft = Draft(f"Imported from {config.file} by `dxbuild init`.")
     guessed = [] if "include" in given else Includes(tree, {own.source: None for own in compiles}).folders
+    entries = Counter(source for source, _ in {(own.source, own.entry) for own in compiles})
+    items = []
     for shader in _grouped(compiles, lambda own: own.name):
         varied = [macro for macro, values in _values(shader).items() if len(values) > 1]
         parts = list(_products(shader))
         for part in parts:
-            draft.items.append(_item(config, part, varied, guessed, shares_name=len(parts) > 1))
+            item = _item(config, part, varied, guessed)
+            settings, name = item.settings["release"], literal(item.name)
+            if len(parts) > 1:  # the tables get numbers after their names, and the files must not
+                settings["output"] = f"{name}{{variant}}{config.extension}"
+            elif entries[item.source] > 1 and not varied and settings["entry"] != "main":
+                settings["output"] = name + config.extension
+            items.append(item)
+    draft.items = fold_entries(items)
+    for item in draft.items:
+        if "entry" in item.keys:
+            item.name = item.name.replace(f"_{next(iter(item.keys['entry']))}", "", 1)
     _add_notes(draft, config, compiles, guessed)
     return draft
 
@@ -49,9 +64,7 @@ def _products(compiles: list[Compile]) -> Iterator[list[Compile]]:
             yield from [line] if is_product(line) else ([own] for own in line)
 
 
-def _item(
-    config: Config, part: list[Compile], varied: list[str], guessed: list[str], shares_name: bool
-) -> Item:
+def _item(config: Config, part: list[Compile], varied: list[str], guessed: list[str]) -> Item:
     first, values, given = part[0], _values(part), config.given
     settings: dict[str, Any] = {
         "profile": first.profile,
@@ -62,11 +75,12 @@ def _item(
         "register_shifts": config.shifts,
         "formats": ["spirv"] if config.format == "spirv" else [],
     }
-    if shares_name or config.extension != ".dxil":
-        settings["output"] = f"{first.name if shares_name else '{name}'}{{variant}}{config.extension}"
+    if config.extension != ".dxil":
+        settings["output"] = f"{{name}}{{variant}}{config.extension}"
     headers = {}
     if "header" in given or "headerBlob" in given:
-        headers["release"] = f"{{path}}{'.{format}' if config.extension == '.spirv' else config.extension}.h"
+        ending = ".{format}" if config.extension == ".spirv" else config.extension
+        headers["release"] = f"{{path}}{ending}.h"
     if headers and not varied:
         whole = posixpath.basename(first.name) == stem_of(first.source)
         plain = whole and first.name.replace("/", "").isidentifier()

@@ -86,9 +86,9 @@ def _with_stage(shader: Shader, found: Outline, draft: Draft) -> Iterator[Shader
     elif found.entries:
         why = f"these have no function '{shader.entry}', so each of their entry points gets an output"
         draft.note(why, shader.source)
-        for entry in found.own or found.entries:
+        for entry, stage in found.meant.items():
             binary, header = (_with_suffix(name, f"_{entry}") for name in (shader.binary, shader.header))
-            staged = replace(shader, stage=found.entries[entry], entry=entry, binary=binary, header=header)
+            staged = replace(shader, stage=stage, entry=entry, binary=binary, header=header)
             yield replace(staged, variable=shader.variable and f"{shader.variable}_{entry}")
     elif found.fault:
         why = "these have no ShaderType and cannot be preprocessed, so they are left out"

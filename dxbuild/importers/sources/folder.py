@@ -67,8 +67,7 @@ def _items(name: str, source: str, found: Outline, include: list[str], configs: 
     def item(name: str, settings: Settings) -> Item:
         return Item(name, source, dict.fromkeys(configs, shared | settings))
 
-    # A source may get its entry point from a header. If it has its own, those of its headers are not meant.
-    stages = {entry: found.entries[entry] for entry in found.own} or found.entries
+    stages = found.meant
     profiles = {entry: f"{s}_{model_for(s, found)}" for entry, s in stages.items() if s != "lib"}
     items = []
     if len(profiles) == 1:

@@ -25,6 +25,12 @@ class Outline(Struct, frozen=True):
     for_dxc: bool = False  # it uses something that FXC does not have
     fault: str = ""  # why it could not be preprocessed
 
+    @property
+    def meant(self) -> dict[str, str]:
+        """The entry points that the source is there for: its own, or else a header's `main`, or else all."""
+        names = self.own or (["main"] if "main" in self.entries else self.entries)
+        return {name: self.entries[name] for name in names}
+
     def with_entries_of(self, other: "Outline") -> "Outline":
         """Add the entry points that the same source has with other macros."""
         own = list(dict.fromkeys([*self.own, *other.own]))

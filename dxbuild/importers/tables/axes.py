@@ -18,6 +18,7 @@ Row = dict[str, str | None]  # the value of each macro that varies; None where i
 _Values = tuple[str | None, ...]
 
 _TEMPLATE_FIELDS = ("name", "stem", "entry", "profile", "format", "ext", "variant")
+_MOST_RULES = 16  # in `exclude`. With more gaps, a list of what is built is easier to read
 
 
 class Axes(NamedTuple):
@@ -44,7 +45,10 @@ def _plain(rows: Sequence[Row], names: Sequence[str]) -> Axes | None:
     keys: dict[str, Any] = {
         "permutations": {macro: list(map(as_value, own)) for macro, own in values.items()}
     }
-    if rules := list(_gaps(rows, values)):
+    rules = list(itertools.islice(_gaps(rows, values), _MOST_RULES + 1))
+    if len(rules) > _MOST_RULES:
+        return None
+    if rules:
         keys["exclude"] = [{macro: as_value(value) for macro, value in rule.items()} for rule in rules]
     return Axes(keys, output, fields)
 

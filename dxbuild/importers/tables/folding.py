@@ -23,9 +23,13 @@ _ENDINGS = {"dxil": ".dxil", "spirv": ".spv"}
 def fold(items: list[Item]) -> list[Item]:
     """The items' `output` and `variable` are templates without fields."""
     items = _fold_alike(items, _but_for_defines, lambda item: _each(item, "defines"), _with_permutations)
-    items = _fold_alike(items, _but_for_entry, lambda item: _only(item, "entry"), _with_entries)
-    items = _fold_alike(items, _but_for_format, _format, _with_formats)
+    items = _fold_alike(fold_entries(items), _but_for_format, _format, _with_formats)
     return [_with_stem(item) for item in items]
+
+
+def fold_entries(items: list[Item]) -> list[Item]:
+    """Join the entry points of one source whose outputs are named after them."""
+    return _fold_alike(items, _but_for_entry, lambda item: _only(item, "entry"), _with_entries)
 
 
 def gather(
@@ -94,22 +98,16 @@ def _but_for_defines(item: Item) -> Any:
 
 def _with_permutations(items: list[Item]) -> Item | None:
     first = items[0]
-    varied = {
-        macro: None
-        for item in items
-        for config, settings in item.settings.items()
-        for macro in [*first.settings[config]["defines"], *settings["defines"]]
-        if settings["defines"].get(macro) != first.settings[config]["defines"].get(macro)
-    }
+    macros = {macro: None for item in items for own in _each(item, "defines").values() for macro in own}
+    varied = [
+        macro for macro in macros if any(_define(item, macro) != _define(first, macro) for item in items)
+    ]
     rows: list[Row] = []
     for item in items:
-        row, *others = (
-            {macro: macro_text(defines.get(macro, False)) for macro in varied}
-            for defines in _each(item, "defines").values()
-        )
-        if any(other != row for other in others):
-            return None
-        rows.append(row)
+        values = {macro: set(_define(item, macro)) for macro in varied}
+        if any(len(own) > 1 for own in values.values()):
+            return None  # an axis is the same in every config
+        rows.append({macro: own.pop() for macro, own in values.items()})
     axes = find_axes(rows, [text_of(_only(item, "output")) for item in items])
     names = {"output": axes.output}
     if first.headers:
@@ -125,6 +123,11 @@ def _with_permutations(items: list[Item]) -> Item | None:
     return replace(_changed(first, shared), keys=first.keys | axes.keys)
 
 
+def _define(item: Item, macro: str) -> list[str | None]:
+    """Return a macro's text in each config."""
+    return [macro_text(settings["defines"].get(macro, False)) for settings in item.settings.values()]
+
+
 def _with_entry_field(item: Item) -> Item:
     def names(settings: Settings) -> Settings:
         present = [key for key in _NAMES if key in settings]
@@ -138,8 +141,11 @@ def _but_for_entry(item: Item) -> Any:
     if item.kind != "shader" or is_library or not _only(item, "entry"):
         return None
     general = _with_entry_field(item)
-    is_named_after_entry = all("{entry}" in output for output in _each(general, "output").values())
-    return _identity(general, "entry", "profile") if is_named_after_entry else None
+    for output in _each(general, "output").values():
+        # An entry list would add to {variant}.
+        if "{entry}" not in (output or "") or "{variant}" in output:
+            return None
+    return _identity(general, "entry", "profile")
 
 
 def _with_entries(items: list[Item]) -> Item | None:

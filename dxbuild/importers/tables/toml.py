@@ -12,12 +12,14 @@ _WIDTH = 100
 def table(path: list[str], keys: Mapping[str, Any]) -> str:
     """A list that is too long for a line gets one for each item, and a table becomes one of its own."""
     lines, below = [], []
-    for key in sorted(keys, key=_rank if len(path) <= 2 and path != ["axis"] else lambda _: 0):
+    has_names = len(path) > 2 or path[0] == "axis"  # the user's names keep their order; our keys are sorted
+    is_axis = path[:-1] == ["axis"] or path[2:-1] == ["permutations"]  # each named value keeps to one line
+    for key in keys if has_names else sorted(keys, key=_rank):
         value = keys[key]
         line = f"{_key(key)} = {_value(value)}"
         if len(line) > _WIDTH and isinstance(value, list):
             lines += [f"{_key(key)} = [", *(f"    {_value(item)}," for item in value), "]"]
-        elif len(line) > _WIDTH and isinstance(value, dict):
+        elif len(line) > _WIDTH and isinstance(value, dict) and not is_axis:
             below.append(table([*path, key], value))
         else:
             lines.append(line)

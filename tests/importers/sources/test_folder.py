@@ -16,7 +16,7 @@ float4 main() : SV_Target { return 1; }
 
 
 def test_the_preprocessor_picks_the_entry_point(project):
-    project.write("object.hlsli", BY_MACRO)
+    project.write("object.hlsli", f"{BY_MACRO}float4 spare(float4 p : P) : SV_Position {{ return p; }}")
     project.write("a.hlsl", '#define VERTEX\n#include "object.hlsli"\n')
     project.write("b.hlsl", '#define PIXEL\n#include "object.hlsli"\n')
     project.write("c.hlsl", "#define KERNEL(name) [numthreads(1, 1, 1)] void name()\nKERNEL(fill) {}")
