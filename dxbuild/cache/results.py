@@ -34,6 +34,7 @@ class Result(Struct, frozen=True, array_like=True):
     seconds: float = 0.0
     method: str = ""  # how a link was made: "linker" or "source"
     why: str = ""  # and why so
+    essences: bytes = b""  # of a compile's inputs, under a direct key
     # Only a result under a text key has these. `protocol.Compiled` and `protocol.Scanned` describe them.
     form: bytes = b""
     outline: bytes = b""
@@ -98,13 +99,18 @@ class Cache:
     def put_direct(self, key: bytes, inputs: Inputs, result: Result, text_key: bytes = b"") -> None:
         self._add(key, inputs, result, text_key)
 
-    def outline(self, key: bytes, inputs: Inputs) -> bytes:
-        """Return what the compile under a direct `key` reached when it read `inputs`, if it is known."""
+    def candidate(self, key: bytes, inputs: Inputs) -> Candidate | None:
+        """Return what this machine has under a direct `key` for `inputs`, whatever the files are today."""
         wanted = digest_of(msgspec.msgpack.encode(inputs))
-        for candidate in decoded(self.store.get(key), Candidates) or ():
-            if candidate.inputs == wanted and (shared := decoded(self.store.get(candidate.text_key), Result)):
-                return bytes(shared.outline)
-        return b""
+        candidates: Candidates = decoded(self.store.get(key), Candidates) or []
+        return next((found for found in candidates if found.inputs == wanted), None)
+
+    def result_of(self, candidate: Candidate) -> Task[Result | None]:
+        return (yield from self._whole(candidate.stored))
+
+    def outline_of(self, candidate: Candidate) -> bytes:
+        shared: Result | None = decoded(self.store.get(candidate.text_key), Result)
+        return shared.outline if shared else b""
 
     def drain(self, tick: Callable[[], None]) -> None:
         """Wait for uploads, calling `tick` meanwhile."""

@@ -1,6 +1,6 @@
 """Tell where a source uses macros. Tokens that warn when written out may not when a macro gives them.
 
-A piece's form is a digest of those of its source lines that preprocessing changed, or empty if none were.
+A piece's form is a digest of those of its source lines that preprocessing changed, or 0 if none were.
 """
 
 import codecs
@@ -10,12 +10,12 @@ from functools import cached_property, lru_cache
 
 from dxbuild.dxc.arguments import name_in_mark
 from dxbuild.dxc.shortcuts import has_misleading_macro
-from dxbuild.hlsl.pieces import Pieces, digest
+from dxbuild.hlsl.comments import essence, without_comments
+from dxbuild.hlsl.pieces import Pieces, digest, number
 from dxbuild.hlsl.tokens import encode
 
 _SPACE = b" \t\f\v"
-_COMMENT = re.compile(rb"""("(?:\\.|[^"\\\n])*+"?)|//[^\r\n]*|/\*(?s:.*?)(?:\*/|\Z)""")
-_LINE_DIRECTIVE = re.compile(rb"#(?:line)?(?:\d|(?<=line))")
+_LINE_DIRECTIVE = re.compile(rb"\n#(?:line|\d)")
 _line_digest = lru_cache(maxsize=64)(digest)  # a line may hold thousands of declarations
 
 
@@ -24,15 +24,20 @@ class SourceFile:
 
     def __init__(self, text: bytes) -> None:
         self.text = text
-        code = _COMMENT.sub(_without_comment, text.removeprefix(codecs.BOM_UTF8))
+        code = without_comments(text.removeprefix(codecs.BOM_UTF8))
         self.misleads = has_misleading_macro(code)
-        self.squeezed = code.translate(None, _SPACE).splitlines()  # each line, without comments and spaces
+        code = code.translate(None, _SPACE)
+        self.squeezed = code.splitlines()  # each line, without comments and spaces
         # With `#line`, a place in the preprocessed text no longer says where the tokens came from.
-        self.renumbers = any(_LINE_DIRECTIVE.match(line) for line in self.squeezed if line[:1] == b"#")
+        self.renumbers = _LINE_DIRECTIVE.search(b"\n" + code) is not None
 
     @cached_property
     def lines(self) -> list[bytes]:
         return self.text.splitlines()
+
+    @cached_property
+    def essence(self) -> bytes:
+        return essence(self.text)
 
     @cached_property
     def digest(self) -> bytes:
@@ -42,11 +47,7 @@ class SourceFile:
 source_file = lru_cache(maxsize=1024)(SourceFile)
 
 
-def _without_comment(found: re.Match[bytes]) -> bytes:
-    return found[1] or b"\n" * found[0].count(b"\n")
-
-
-def forms_of(pieces: Pieces, sources: Mapping[str, SourceFile], elsewhere: bytes) -> list[bytes]:
+def forms_of(pieces: Pieces, sources: Mapping[str, SourceFile], elsewhere: bytes) -> list[int]:
     """Return the form of each piece. `elsewhere` stands for any line of a file that renumbers its lines."""
     files = tuple([sources.get(name_in_mark(file)) for file in pieces.files])
     if all(file and not file.renumbers for file in files):
@@ -55,7 +56,7 @@ def forms_of(pieces: Pieces, sources: Mapping[str, SourceFile], elsewhere: bytes
 
 
 @lru_cache(maxsize=1 << 12)
-def _forms(pieces: Pieces, files: tuple[SourceFile | None, ...], elsewhere: bytes) -> list[bytes]:
+def _forms(pieces: Pieces, files: tuple[SourceFile | None, ...], elsewhere: bytes) -> list[int]:
     written = {
         name: file.squeezed if file and not file.renumbers else []
         for name, file in zip(pieces.files, files, strict=True)
@@ -63,11 +64,11 @@ def _forms(pieces: Pieces, files: tuple[SourceFile | None, ...], elsewhere: byte
     forms = []
     for piece in pieces.all:
         changed = []
-        for file, number, text in piece.lines():
+        for file, line, text in piece.lines():
             lines, result = written.get(file, ()), encode(text).translate(None, _SPACE)
-            if not 0 < number <= len(lines):
+            if not 0 < line <= len(lines):
                 changed.append(elsewhere)
-            elif lines[number - 1] != result:
-                changed += (_line_digest(lines[number - 1]), result)
-        forms.append(digest(*changed) if changed else b"")
+            elif lines[line - 1] != result:
+                changed += (_line_digest(lines[line - 1]), result)
+        forms.append(number(digest(piece.fingerprint, *changed)) if changed else 0)
     return forms

@@ -1,7 +1,7 @@
 """Decide which shortcuts a compile's flags, pragmas and sources allow. docs/slicing.md lists them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from enum import IntEnum
 from functools import lru_cache
 
@@ -21,7 +21,8 @@ _LINKAGE = re.compile(r"-default-linkage=?(.*)")
 _ALL_EXPORTED = ("lib_6_1", "lib_6_2", "lib_6_x")
 # These turn warnings on, and some of those, such as -Wunused-function, are about what other code does.
 _MORE_WARNINGS = re.compile(r"-W(?!no-|X$|error$).*|-pedantic.*")
-_NEEDS_ALL_CODE = ("-O0", "-Od", "-exports", "-fcgl", "-verify")
+_NEEDS_ALL_CODE = ("-O0", "-Od", "-exports", "-fcgl")
+_READS_COMMENTS = ("-Wdocumentation", "-Weverything", "-verify")
 
 # DXC acts on pack_matrix and `dxc diagnostic` alone. It passes over these, which are for other tools.
 _IGNORED = r"""warning | message | (?:clang|GCC)\ diagnostic | def | ruledisable | unroll | nounroll
@@ -38,9 +39,9 @@ _DIRECTIVE = re.compile(rb"(?<!#)#\s*(?:pragma|line)\b|^define[ \t]+(?:row|colum
 
 
 @lru_cache(maxsize=256)
-def allowed_by_flags(flags: Sequence[str]) -> Shortcut:
+def allowed_by_flags(flags: tuple[str, ...]) -> Shortcut:
     profile = profile_of(flags)
-    if has_debug_information(flags):
+    if has_debug_information(flags) or any(flag.startswith(_READS_COMMENTS) for flag in flags):
         return Shortcut.NONE
     if profile.startswith("rootsig"):
         return Shortcut.SHARE

@@ -20,12 +20,13 @@ from dxbuild.dxc.outline import Reached, mark_of
 from dxbuild.dxc.preprocess import split_macros
 from dxbuild.dxc.shortcuts import Shortcut
 from dxbuild.hlsl import Declaration, Kind, render
-from dxbuild.hlsl.pieces import Piece, Pieces, digest, identify, pieces_of
+from dxbuild.hlsl.comments import ESSENCE_BYTES
+from dxbuild.hlsl.pieces import Piece, Pieces, digest, identify, number, pieces_of
 from dxbuild.hlsl.reach import unreached_in
 from dxbuild.hlsl.split import passages_of
 from dxbuild.hlsl.tokens import encode, words_in
 
-_DIRECTIVE = re.compile(r"\n(#(?!line \d).*)")
+_DIRECTIVE = re.compile(r"\n(?!#line \d)([ \t]*+#.*)")
 _MARK = re.compile(rb"\n#line .*")
 _TESS_FACTOR = re.compile(r"\bsv_(?:inside)?tessfactor", re.I)
 
@@ -35,7 +36,7 @@ class _Traits:
 
     def __init__(self, pieces: Pieces) -> None:
         declarations = [piece.declaration for piece in pieces.outer]
-        text = "".join(f"\n{found.text.lstrip()}" for found in declarations if "#" in found.text)
+        text = "".join(f"\n{found.text}" for found in declarations if "#" in found.text)
         self.allowed = shortcuts.allowed_by_directives(_DIRECTIVE.findall(text))
         self.ignored = {
             found for found in declarations if found.kind is Kind.PRAGMA and shortcuts.is_ignored(found.text)
@@ -89,21 +90,23 @@ class Slice:
     def form(self) -> bytes:
         """Compiles with one key and one form also give the same messages about the pieces that they reach."""
         pairs = zip(self.pieces, self._forms, strict=True)
-        return digest(
-            *[
-                piece.fingerprint + form
-                for piece, form in pairs
-                if form and piece.declaration not in self.unreached
-            ]
-        )
+        forms = [form for piece, form in pairs if form and piece.declaration not in self.unreached]
+        return digest(array("Q", forms).tobytes())
 
     @cached_property
     def ids(self) -> Sequence[int]:
         """A number for each piece. DXC's front end says the same of all pieces with one number."""
         identified = identify(self._passages)
-        context = _number(digest(identified.late, repr([*without_entry(self._flags)]).encode()))
-        pairs = zip(identified.ids, self._forms, strict=True)
-        return [context ^ _number(id) ^ _number(form) for id, form in pairs]
+        context = number(digest(identified.late, repr([*without_entry(self._flags)]).encode()))
+        return [context ^ id ^ form for id, form in zip(identified.ids, self._forms, strict=True)]
+
+    def essences(self) -> bytes:
+        """Return the essence of each input, or nothing if an edit to a comment might count."""
+        if self.allowed < Shortcut.TEXT or any("__LINE" in word for word in self._unit.arguments):
+            return b""
+        sources = [self.sources.get(found.name) for found in self._unit.inputs]
+        essences = [source.essence if source else bytes(ESSENCE_BYTES) for source in sources]
+        return b"".join(essences) if all(essences) else b""
 
     def reached(self) -> list[Piece]:
         left_out = self.unreached | self._ignored
@@ -135,7 +138,7 @@ class Slice:
         return _MARK.sub(b"", b"\n" + text) + self._macros
 
     @cached_property
-    def _forms(self) -> list[bytes]:
+    def _forms(self) -> list[int]:
         elsewhere = digest(*(file.digest for file in self.sources.values() if file.renumbers))
         return [form for pieces in self._passages for form in forms_of(pieces, self.sources, elsewhere)]
 
@@ -180,7 +183,3 @@ def _described(piece: Piece) -> Reached:
     name = encode(piece.name).decode(errors="replace")
     is_function = declaration.kind is Kind.FUNCTION
     return Reached(name, name_in_mark(declaration.file), is_function, mark_of(name, piece.fingerprint))
-
-
-def _number(digest: bytes) -> int:
-    return int.from_bytes(digest[:8], "little")

@@ -53,7 +53,8 @@ def _last_outline(history: History, cache: Cache, step: Step) -> bytes:
     inputs = history.records.input_sets[record.inputs]
     if history.judge.inputs.holds(record.inputs, inputs):
         return b""
-    return cache.outline(direct_key(step, signature, inputs[0].digest), inputs)
+    last = cache.candidate(direct_key(step, signature, inputs[0].digest), inputs)
+    return cache.outline_of(last) if last else b""
 
 
 def _with_names(

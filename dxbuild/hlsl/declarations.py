@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from contextlib import suppress
 from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
@@ -53,7 +54,7 @@ _BINDINGS = r"(?:: \w+ (?:\(\) )?)*+"
 _FUNCTION = re.compile(
     rf"({_TYPE}+)({WORD}) (?:<> )?\(\) (?:\[\] )*+(?:const )?{_BINDINGS}(?:{{}} (?:; )?|; )"
 )
-_OPERATOR = re.compile(rf"({_TYPE}*)(operator) [^{{;]*+(?:{{}} (?:; )?|; )")
+_OPERATOR = re.compile(rf"(?>({_TYPE}*?)(operator) )[^{{;]*+(?:{{}} (?:; )?|; )")
 _TAG = rf"(?:struct|class|interface|enum class|enum struct|enum) (?:\[\] )*+(?:({WORD}) )?(?:<> )?"
 _DEFINED_TYPE = re.compile(rf"({_TYPE}*?){_TAG}(?:: (?:{_TYPE}|, )++)?(?:{{}} |(?=; ))")
 _BUFFER = re.compile(rf"((?:\[\] )*+)[ct]buffer ({WORD}) {_BINDINGS}{{}} (?:; )?")
@@ -182,6 +183,8 @@ def _closer(tokens: list[str], start: int) -> int:
     """Return the index of the token that closes the bracket at `start`, or the number of tokens."""
     opener, depth = tokens[start], 0
     closer = _CLOSERS[opener]
+    if opener == "{":
+        return _closing_brace(tokens, start)
     for index in range(start, len(tokens)):
         token = tokens[index]
         if token == opener:
@@ -190,6 +193,19 @@ def _closer(tokens: list[str], start: int) -> int:
             depth -= len(token)
             if depth <= 0:
                 return index
+    return len(tokens)
+
+
+def _closing_brace(tokens: list[str], start: int) -> int:
+    """Bodies hold most of all tokens, so this goes from one `}` to the next."""
+    depth = 0
+    with suppress(ValueError):
+        while True:
+            index = tokens.index("}", start)
+            depth += tokens[start:index].count("{") - 1
+            if depth == 0:
+                return index
+            start = index + 1
     return len(tokens)
 
 

@@ -23,6 +23,10 @@ def digest(*fields: bytes) -> bytes:
     return hashlib.blake2b(b"\0".join(fields), digest_size=16).digest()
 
 
+def number(long_digest: bytes) -> int:
+    return int.from_bytes(long_digest[:8], "little")
+
+
 class Piece:
     """A declaration without its droppable methods, or one of those methods."""
 
@@ -103,17 +107,17 @@ pieces_of = lru_cache(maxsize=1 << 12)(Pieces)
 
 
 class Identified(NamedTuple):
-    ids: list[bytes]  # one for each piece, in order
+    ids: list[int]  # one for each piece, in order
     late: bytes  # belongs to every id: it covers what templates and prototypes name before it is declared
 
 
 def identify(passages: Iterable[Pieces]) -> Identified:
-    ids: list[bytes] = []
+    ids: list[int] = []
     declared: dict[str, bytes] = {}
     pending: list[tuple[str, bytes | None]] = []
     ambient = b""
     for pieces in passages:
-        visible = frozenset([(name, declared[name]) for name in pieces.words.intersection(declared)])
+        visible = frozenset([(name, declared[name]) for name in declared.keys() & pieces.words])
         own = _identify(pieces, visible, ambient)
         ids += own.ids
         declared |= own.declared
@@ -124,7 +128,7 @@ def identify(passages: Iterable[Pieces]) -> Identified:
 
 
 class _PassageIds(NamedTuple):
-    ids: list[bytes]
+    ids: list[int]
     declared: Mapping[str, bytes]  # by name, a digest of the interfaces of all its declarations so far
     pending: Sequence[tuple[str, bytes | None]]  # names whose later declarations count, and what they meant
     ambient: bytes  # covers what acts without being named: pragmas, operators and what is not understood
@@ -133,7 +137,7 @@ class _PassageIds(NamedTuple):
 @lru_cache(maxsize=1 << 12)
 def _identify(pieces: Pieces, visible: frozenset[tuple[str, bytes]], ambient: bytes) -> _PassageIds:
     declared = dict(visible)
-    ids: list[bytes] = []
+    ids: list[int] = []
     pending: list[tuple[str, bytes | None]] = []
 
     def meanings(words: Iterable[str]) -> list[bytes]:
@@ -145,7 +149,7 @@ def _identify(pieces: Pieces, visible: frozenset[tuple[str, bytes]], ambient: by
         interface = digest(ambient, *digests, *meanings(words))
         for each in (piece, *piece.methods):
             uses = words if each.methods else each.declaration.uses
-            ids.append(digest(interface, each.fingerprint, *meanings(uses)))
+            ids.append(number(digest(interface, each.fingerprint, *meanings(uses))))
         declared.update(dict.fromkeys(declaration.names, interface))
         if declaration.has_pragma or declaration.kind is Kind.OTHER or "operator" in declaration.names:
             ambient = interface

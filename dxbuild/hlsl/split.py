@@ -14,11 +14,12 @@ from msgspec.structs import replace
 from dxbuild.hlsl.declarations import Declaration, Kind, describe, ends_with_its_body
 from dxbuild.hlsl.tokens import DIRECTIVE, QUOTED, WORD, decode, read_mark, tokens_of
 
-MARK = b"\n#line "
+_MARK = re.compile(rb"#(?<![^\n]#)line ")
 _MARKED_FILE = re.compile(r'#line \d+ "(.*)"')
 _DEEPEST = 16  # namespaces within namespaces; deeper ones are left whole
-_EVENT = re.compile(rf"[{{}};]|{QUOTED}|{DIRECTIVE}", re.M)
-_QUOTED_OR_DIRECTIVE = re.compile(rf"{QUOTED}|{DIRECTIVE}", re.M)
+# Each of these passes over plain text first, which is three times as fast as a search.
+_EVENT = re.compile(rf"""[^{{}};"'#]*+({QUOTED}|{DIRECTIVE}|.|\Z)""", re.M)
+_CODE = re.compile(rf"""([^"'#]*+)(?:{QUOTED}|{DIRECTIVE}|#)?""", re.M)
 _GAP = re.compile(r"(?:^#line .*|[ \t\r\n\f\v])*+", re.M)
 _SEMICOLON = re.compile(r"[ \t\r\n]*+;")
 _NAMESPACE = re.compile(rf"namespace(?: ({WORD}))?")
@@ -39,9 +40,9 @@ def split(text: bytes) -> list[Declaration]:
 
 
 def passages_of(text: bytes) -> list[Passage]:
-    first, *stretches = (b"\n" + text.rstrip(b"\0")).split(MARK)
+    first, *stretches = _MARK.split(text.rstrip(b"\0"))
     if first.strip():
-        stretches.insert(0, b'1 ""' + first)
+        stretches.insert(0, b'1 ""\n' + first)
     passages: list[Passage] = []
     pending: list[bytes] = []
     depth, endings = 0, ";}"
@@ -67,13 +68,13 @@ def passages_of(text: bytes) -> list[Passage]:
 def _balance(stretch: bytes) -> tuple[int, str]:
     """Return how many braces `stretch` leaves open, and its last character. A lone pragma counts as a `;`."""
     body = decode(stretch.partition(b"\n")[2])
-    code = _QUOTED_OR_DIRECTIVE.sub("", body).rstrip()
+    code = "".join(_CODE.findall(body)).rstrip()
     return code.count("{") - code.count("}"), code[-1:] or (";" if body.strip() else "")
 
 
 @lru_cache(maxsize=1 << 12)
 def _passage(stretches: tuple[bytes, ...]) -> Passage:
-    splitter = _Splitter(decode(MARK[1:] + MARK.join(stretches)))
+    splitter = _Splitter(decode(b"#line ".join((b"", *stretches))))
     declarations = list(splitter.declarations(0, len(splitter.text), ()))
     return Passage(declarations, tuple(set(_MARKED_FILE.findall(splitter.text))), splitter.is_whole)
 
@@ -118,7 +119,10 @@ class _Splitter:
 
     def _placed(self, span: _Span, scope: tuple[str, ...]) -> Declaration:
         self._move_to(span.start)
-        described = describe(self.text[span.start : span.end])
+        text = self.text[span.start : span.end]
+        if text.startswith("#") and self.text[span.start - 1] != "\n":
+            text = " " + text  # it is no directive in the middle of a line
+        described = describe(text)
         return replace(described, file=self._file, line=self._line, scope=scope)
 
     def _with_members(self, whole: Declaration, span: _Span) -> Declaration:
@@ -139,8 +143,8 @@ class _Splitter:
         while (first := self._after_gap(start, end)) < end:
             before = self.text[start:first]
             indented = first - (len(before) - len(before.rstrip(" \t")))
-            span = self._span(first, end)._replace(start=indented)
-            yield span
+            span = self._span(first, end)
+            yield _Span(indented, span.end, span.body)
             start = span.end
 
     def _after_gap(self, start: int, end: int) -> int:
@@ -150,7 +154,7 @@ class _Splitter:
     def _span(self, start: int, end: int) -> _Span:
         depth, opened, body = 0, start, None
         for event in _EVENT.finditer(self.text, start, end):
-            token = event[0]
+            token = event[1]
             if token == "{":
                 depth += 1
                 if depth == 1:
@@ -158,11 +162,13 @@ class _Splitter:
             elif token == "}":
                 depth -= 1
                 if depth == 0 and body is None:
-                    body = opened, event.start()
+                    body = opened, event.start(1)
                     if ends_with_its_body(self.text[start : opened - 1]):
                         semicolon = _SEMICOLON.match(self.text, event.end(), end)
                         return _Span(start, (semicolon or event).end(), body)
-            elif (token == ";" and depth == 0) or (token[0] == "#" and event.start() == start):
+            elif (token == ";" and depth == 0) or (
+                len(token) > 1 and token[0] == "#" and event.start(1) == start
+            ):
                 return _Span(start, event.end(), body)
         if end == len(self.text):
             self.is_whole = False

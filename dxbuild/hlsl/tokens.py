@@ -11,12 +11,13 @@ WORD = _LETTER + _LETTERS
 QUOTED = r""""(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?"""
 DIRECTIVE = r"^\#.*"
 
-_TOKEN = re.compile(
-    rf"""{WORD}(?:{QUOTED})? | [(),;{{}}\[\]] | \.?[0-9](?:[eEpP][+-]|[\w.\#$])*+ | {QUOTED} | {DIRECTIVE}
+_TOKEN_PATTERN = rf"""{WORD}(?:{QUOTED})? | [(),;{{}}\[\]] | \.?[0-9](?:[eEpP][+-]|[\w.\#$])*+
+    | {QUOTED} | {DIRECTIVE}
     | <<= | >>= | \.\.\. | ->\*? | \+\+ | -- | << | >> | && | \|\| | :: | \#\# | \.\*
-    | <[:%] | [:%]> | %: | [-+*/%&|^<>=!]= | [^ \t\r\n\f\v]""",
-    re.X | re.M,
-)
+    | <[:%] | [:%]> | %: | [-+*/%&|^<>=!]= | [^ \t\r\n\f\v]"""
+_TOKEN = re.compile(_TOKEN_PATTERN, re.X | re.M)
+_NEXT_TOKEN = re.compile(rf"[ \t\r\n\f\v]*+({_TOKEN_PATTERN})", re.X | re.M)
+_MARK_LINE = re.compile(r"#(?<![^\n]#)line .*")
 _MARK = re.compile(r'#line (\d{1,10}) "(.*)"')
 words_in = re.compile(WORD).findall
 is_word = re.compile(WORD).fullmatch
@@ -32,8 +33,7 @@ def encode(text: str) -> bytes:
 
 def tokens_of(text: str) -> list[str]:
     """Return the tokens of `text`. A `#pragma` line is one token, and `#line` marks are left out."""
-    tokens = _TOKEN.findall(text)
-    return [token for token in tokens if not token.startswith("#line ")] if "#line " in text else tokens
+    return _NEXT_TOKEN.findall(_MARK_LINE.sub("", text).rstrip(" \t\r\n\f\v"))
 
 
 def rename(text: str, names: Mapping[str, str]) -> str:

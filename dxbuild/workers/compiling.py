@@ -76,6 +76,7 @@ def scan(job: protocol.Scan, dxc: Dxc, read: Read) -> protocol.Scanned:
         scanned,
         key=text.key,
         form=text.form,
+        essences=text.essences(),
         unreached=text.unreached_ids().tobytes(),
         text=outcome.data if len(outcome.data) <= most else b"",
     )

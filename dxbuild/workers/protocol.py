@@ -37,6 +37,7 @@ class Scanned(Message, frozen=True):
     slicing: bool = True
     form: bytes = b""  # of the text that is reached; see `dxc.forms`
     unreached: bytes = b""  # the id of each piece that is not, in 8 bytes
+    essences: bytes = b""  # of the inputs, if comments in them do not count; see `hlsl.comments`
     text: bytes = b""  # all of it, or none. It spares later jobs the preprocessing
 
 

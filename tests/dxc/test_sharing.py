@@ -174,8 +174,9 @@ def test_a_pragma_that_is_not_known_means_no_sharing(project):
     assert project.build().counts.compiled == 2
 
 
-def test_a_macro_that_only_looks_like_a_pragma_fails_as_in_dxc(project):
-    project.shader("a", "#define P #pragma pack_matrix(row_major)\nP\n" + pixel())
+@pytest.mark.parametrize("start", ["#define P #pragma warning(a)\nP\n", "int a;#pragma warning(a)\n"])
+def test_what_only_looks_like_a_pragma_fails_as_in_dxc(project, start):
+    project.shader("a", start + pixel())
     project.fail()
 
 

@@ -219,3 +219,21 @@ def test_verify_finds_a_wrong_result(project, monkeypatch, damage, found):
         patch.setattr(Cache, "put_direct", lambda *all: put(*all[:3], replace(all[3], **damage)))
         project.build()
     assert found in project.fail(verify=True).text
+
+
+def test_an_edited_comment_needs_no_worker(game, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(game.pool, "submit", None)
+        for comment in ("// one\n", "/* two */\n\n"):
+            game.write("common.hlsli", comment + HEADER)
+            game.write("bias.hlsl", comment + pixel(CALLS["bias"], "common.hlsli"))
+            assert game.build().ran == set()
+    game.build(verify=True)
+
+
+def test_a_comment_counts_where_another_file_makes_line_numbers_count(project):
+    project.write("here.h", "#define HERE __LINE__\n")
+    project.shader("a", pixel("HERE", "here.h"))
+    project.build()
+    project.write("a.hlsl", "// one more line\n" + pixel("HERE", "here.h"))
+    assert project.build().changed == {"a.dxil"}

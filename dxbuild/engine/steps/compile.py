@@ -1,5 +1,7 @@
 """The compile step: a result from the cache, from a compile of the same reached text, or from DXC."""
 
+from msgspec.structs import replace
+
 from dxbuild.cache.results import Result, key_of
 from dxbuild.engine.state.records import Doubt
 from dxbuild.engine.state.signature import Signature
@@ -7,6 +9,7 @@ from dxbuild.engine.steps.advice import advised
 from dxbuild.engine.steps.commands import arguments
 from dxbuild.engine.steps.context import Context
 from dxbuild.engine.steps.outcome import Made, StepFailed
+from dxbuild.engine.steps.slicing.comments import differ_in_comments
 from dxbuild.engine.steps.slicing.sharing import Sharing
 from dxbuild.engine.steps.slicing.verify import verify
 from dxbuild.engine.workspace import Workspace
@@ -54,6 +57,8 @@ def _produce(step: Step, context: Context, urgency: float) -> Task[Made]:
         hit = yield from cache.get_direct(direct_key(step, asked, source.digest), context.judge.inputs.holds)
         if hit:
             return Made(hit.result, hit.inputs)
+    if kept := (yield from _after_edited_comments(step, context, asked)):
+        return kept
     is_new = step.name not in context.records.by_name
     scan = protocol.Scan(asked.source, arguments(step), step.target.slicing, expects_compile=is_new)
     scanned: protocol.Scanned = yield from context.ask(step, scan, urgency)
@@ -65,8 +70,23 @@ def _produce(step: Step, context: Context, urgency: float) -> Task[Made]:
     made = yield from context.once(step, sharing.key, sharing.reuse, compiling) if sharing else compiling
     if made.result and not made.doubt:
         key = direct_key(step, asked, made.inputs[0].digest)
-        cache.put_direct(key, made.inputs, made.result, sharing.key if sharing else b"")
+        result = replace(made.result, essences=scanned.essences if made.inputs == scanned.inputs else b"")
+        cache.put_direct(key, made.inputs, result, sharing.key if sharing else b"")
     return made
+
+
+def _after_edited_comments(step: Step, context: Context, asked: Signature) -> Task[Made | None]:
+    """Return the last build's result, if its files have changed in nothing but comments."""
+    record, cache = context.records.by_name.get(step.name), context.cache
+    if record is None or not (old := context.records.input_sets[record.inputs]):
+        return None
+    last, new = cache.candidate(direct_key(step, asked, old[0].digest), old), context.judge.inputs.now(old)
+    if last is None or not differ_in_comments(last, old, new, context.workspace.files):
+        return None
+    if (result := (yield from cache.result_of(last))) is None:
+        return None
+    cache.put_direct(direct_key(step, asked, new[0].digest), new, result, last.text_key)
+    return Made(result, new)
 
 
 def _compile(
