@@ -7,11 +7,10 @@ A build stays open while it runs. Its listener may ask for more steps with `want
 import time
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import cached_property
 
 from dxbuild.diagnostics import Diagnostic
-from dxbuild.engine.freshness.readers import Readers
 from dxbuild.engine.schedule import Scheduler
+from dxbuild.engine.selection import SaveIndex, Selection
 from dxbuild.engine.state.records import Record
 from dxbuild.engine.steps.context import Context
 from dxbuild.engine.steps.make import make, offer
@@ -50,9 +49,7 @@ class Listener:
 class Build:
     """Judges each step that is asked for, and runs those that are out of date. It holds the verdicts."""
 
-    def __init__(
-        self, context: Context, readers: Readers, listener: Listener, earlier: "Build | None"
-    ) -> None:
+    def __init__(self, context: Context, listener: Listener, earlier: "Build | None") -> None:
         """It takes over the verdicts of an `earlier` build of the same workspace."""
         self.context = context
         self.workspace, self.records, self.publisher = context.workspace, context.records, context.publisher
@@ -62,18 +59,18 @@ class Build:
         self.wanted: dict[str, Step] = {}  # by the listener
         self.held_back: list[Diagnostic] = []  # a warning for each plugin that could not collect
         self.done = 0
-        self.is_on_demand = False  # it makes only what is wanted
         self.is_open = True  # it still takes work
         self.stopped = False
         self.interrupted = False  # it was stopped by Ctrl-C
         self.unsteady = False  # a step saw other bytes than this build did: a file was saved meanwhile
-        self._judge, self._readers, self._listener = context.judge, readers, listener
+        self._judge, self._listener = context.judge, listener
+        self._index: SaveIndex = earlier._index if earlier else SaveIndex(self.workspace.plan, self.records)
         self._follows = earlier is not None
         self._remakes_fresh = context.cache.uploads or context.options.verify
         self._scheduler = Scheduler(self._work, 512 + 16 * context.executor.size)
         self._chores: deque[Iterator[None]] = deque()
         self._chores_wait_until = 0.0
-        self._needed: Sequence[Step] = ()
+        self._selection: Selection | None = None
         self._saves = 0
         self._unsettled = False  # verdicts were lost since the last pass began
         context.repeats.spared = self.wanted
@@ -83,18 +80,23 @@ class Build:
         """How many steps were not known to be fresh."""
         return self.done + len(self._scheduler)
 
-    def run(self, needed: Sequence[Step] | None, changed: set[str]) -> None:
-        """Bring `needed` up to date; with None, only what is wanted. `changed` is as for `outdate`."""
-        self._needed, self.is_on_demand = needed or (), needed is None
+    @property
+    def is_on_demand(self) -> bool:
+        """Whether it makes only what is wanted."""
+        return self._selection is None
+
+    def run(self, selection: Selection | None, changed: set[str]) -> None:
+        """Bring `selection` up to date; with None, only what is wanted. `changed` is as for `outdate`."""
+        self._selection = selection
         try:
             self._begin(changed)
-            if needed is not None:
-                self._build_all(needed)
+            if selection:
+                self._build_all(selection)
         finally:
             self.is_open = False
             self._scheduler.close()
         # A pack or a lookup that stays as it was may refer to any old file.
-        if needed is not None and all(step.name in self.good for step in self.workspace.collect_steps):
+        if selection and all(step.name in self.good for step in self.workspace.collect_steps):
             self.publisher.sweep()
 
     def want(self, step: Step, urgency: float) -> None:
@@ -103,7 +105,7 @@ class Build:
         urgency += self._cost(step)  # within a tier, the longest chain goes first
         for need in step.needs:
             self.want(need.step, urgency)
-        if step.name in self.good and self._has_lost_output(step):
+        if step.name in self.good and self._has_lost_output(step.name):
             self._take_back([step.name])
         if self._is_settled(step):
             self._listener.finished(self, step)
@@ -116,22 +118,23 @@ class Build:
         """Take back the verdicts and the work that rest on the files `changed`, and do those steps first."""
         self._saves += 1
         stale = self._judge.inputs.forget(changed)
-        recorded = self._readers.steps_on(stale) if stale else set()
+        saved = [id for id in stale if _reads(self.records.input_sets.get(id, ()), changed)]
         failed = {name for name, failure in self.failures.items() if _reads(failure.inputs, changed)}
         under_way = {name for name, inputs in self.context.reading.items() if _reads(inputs, changed)}
         retried = {name for name, failure in self.failures.items() if not self._would_recur(failure)}
-        reached = failed | under_way | self._saved_among(recorded, stale, changed)
-        self._take_back((recorded & self.good) | failed | under_way | retried)
+        reached = failed | under_way | self._index.steps_on(saved)
+        self._take_back((self._index.steps_on(stale) & self.good) | failed | under_way | retried)
         self._count_errors_anew()
-        if self._needed:
-            self._chores.appendleft(self._schedule_reached(reached, changed, self._saves))
+        if self._selection:
+            own = self._index.steps_of(changed)
+            self._chores.appendleft(self._schedule_reached(self._selection, own, reached, self._saves))
 
     def is_up_to_date(self, step: Step) -> bool:
         """Say whether `step` needs no work. It runs nothing, so it may be asked after the build has ended."""
         if not all(self.is_up_to_date(need.step) for need in step.needs):
             return False
         if step.name in self.good:
-            return not self._has_lost_output(step)
+            return not self._has_lost_output(step.name)
         if step.name in self._scheduler or step.name in self.failures or not self._judge.is_fresh(step):
             return False
         self._keep(step)
@@ -158,30 +161,31 @@ class Build:
         if self._follows or self.is_on_demand:
             self._settle()
 
-    def _build_all(self, needed: Sequence[Step]) -> None:
+    def _build_all(self, selection: Selection) -> None:
+        needed = selection.needed
         if self._follows:
             self._settle(self._find_lost_outputs(needed))
+        elif len(needed) > _PIECE and not self.workspace.plan.used:
+            self._chores.append(self._schedule_edited(needed))
         self._unsettled = True
         while self._unsettled:
             self._unsettled = False
             self._settle(self._schedule(needed))
             # A PDB that several steps share may have passed to another of them.
             owners = {users[0] for users in self.records.pdb_users.values()} & self.good
-            if orphaned := [
-                name for name in owners if self._judge.altered_outputs(self.records.by_name[name])
-            ]:
+            if orphaned := [name for name in owners if self._has_lost_output(name)]:
                 self._forget(orphaned)
                 self._settle(self._schedule(needed))
             if not self._unsettled:
-                self._collect()
+                self._collect(selection)
 
-    def _collect(self) -> None:
+    def _collect(self, selection: Selection) -> None:
         """Run each collect step whose shaders are all up to date. The others' files stay as they are."""
         collect_steps = self.workspace.collect_steps
         if not collect_steps:
             return
-        self._forget(())
-        self._judge_the_rest()
+        self._forget([step.name for step in collect_steps])
+        self._judge_the_rest(selection)
         self.held_back, ready = [], []
         for step in collect_steps:
             shaders = step.needed("shader")
@@ -190,17 +194,17 @@ class Build:
                 continue
             if not behind:
                 ready.append(step)
-            elif not self.failures and any(shader.name in self._needed_names for shader in shaders):
+            elif not self.failures and any(shader.name in selection for shader in shaders):
                 self.held_back.append(_held_back(step, behind))
         self._settle(self._schedule(ready))
 
-    def _judge_the_rest(self) -> None:
+    def _judge_the_rest(self, selection: Selection) -> None:
         """After a build of some targets, find which of the other steps are up to date all the same."""
         steps = self.workspace.plan.steps
-        if len(self._needed) == len(steps):
+        if len(selection.needed) == len(steps):
             return
         for name, step in steps.items():
-            if name not in self._needed_names:
+            if name not in selection:
                 self.good.discard(name)
                 if not self._waits(step) and self._judge.is_fresh(step):
                     self._keep(step)
@@ -213,11 +217,15 @@ class Build:
         while chores or scheduler:
             may_do_chores = not scheduler.has_urgent or time.monotonic() > self._chores_wait_until
             if chores and may_do_chores:
-                current = chores[0]
-                if next(current, "ended") == "ended":
-                    chores.remove(current)
+                self._do_piece_of(chores[0])
             scheduler.turn(wait=not (chores and may_do_chores))
             self._listener.progress(self)
+
+    def _do_piece_of(self, chore: Iterator[None]) -> None:
+        try:
+            next(chore)
+        except StopIteration:
+            self._chores.remove(chore)
 
     # Chores. Each yields wherever other work may come between.
 
@@ -253,35 +261,42 @@ class Build:
             if not is_last:
                 yield
 
-    def _schedule_reached(self, reached: set[str], changed: set[str], save: int) -> Iterator[None]:
-        """Schedule what a save reaches, above all older work. Steps whose own source was saved go first."""
-        plan = self.workspace.plan
-        own = {step.name for step in self._needed if step.target.source in changed}
-        for names, tier in ((own, 2 * save + 1), (reached, 2 * save)):
-            if names:
-                steps = plan.with_users(names, self._needed)
-                if plan.used:
-                    steps = plan.with_needs(steps)
-                yield from self._schedule(steps, tier)
+    def _schedule_edited(self, steps: Sequence[Step]) -> Iterator[None]:
+        """Look for the few steps whose inputs were edited, so that they compile while the rest are judged."""
+        records, sets, holds = self.records.by_name, self.records.input_sets, self._judge.inputs.holds
+        found = 0
+        for start in range(0, len(steps), _PIECE):
+            piece = [step for step in steps[start : start + _PIECE] if step.name in records]
+            edited = {id for id in {records[step.name].inputs for step in piece} if not holds(id, sets[id])}
+            if edited:
+                piece = [step for step in piece if records[step.name].inputs in edited]
+                found += len(piece)
+                if found > _PIECE // 8:
+                    return
+                yield from self._schedule(piece)
+            yield
+
+    def _schedule_reached(
+        self, selection: Selection, own: set[str], reached: set[str], save: int
+    ) -> Iterator[None]:
+        """Schedule what a save reaches, above all older work. Those whose `own` source was saved go first."""
+        yield from self._schedule(selection.around(own), 2 * save + 1)
+        yield from self._schedule(selection.around(reached), 2 * save)
 
     def _find_lost_outputs(self, steps: Sequence[Step]) -> Iterator[None]:
         for start in range(0, len(steps), _PIECE):
             good = (step for step in steps[start : start + _PIECE] if step.name in self.good)
-            if lost := [step.name for step in good if self._has_lost_output(step)]:
+            if lost := [step.name for step in good if self._has_lost_output(step.name)]:
                 self._take_back(lost)
             yield
 
     # Verdicts.
 
-    @cached_property
-    def _needed_names(self) -> set[str]:
-        return {step.name for step in self._needed}
-
     def _waits(self, step: Step) -> bool:
         return any(need.step.name not in self.good for need in step.needs)
 
-    def _has_lost_output(self, step: Step) -> bool:
-        return bool(self._judge.altered_outputs(self.records.by_name[step.name]))
+    def _has_lost_output(self, name: str) -> bool:
+        return bool(self._judge.altered_outputs(self.records.by_name[name]))
 
     def _is_settled(self, step: Step) -> bool:
         if failure := self.failures.get(step.name):
@@ -297,12 +312,6 @@ class Build:
         if len(record.outputs) > 1 or not record.product:
             self.publisher.keep(record)
 
-    def _saved_among(self, names: set[str], input_sets: set[bytes], changed: set[str]) -> set[str]:
-        """Return those of the recorded steps `names` that read a file in `changed`."""
-        saved = {id for id in input_sets if _reads(self.records.input_sets.get(id, ()), changed)}
-        records = map(self.records.by_name.__getitem__, names)
-        return {each.name for each in records if each.inputs in saved or each.plugin_inputs in saved}
-
     def _take_back(self, names: Collection[str]) -> None:
         """Forget the verdicts of `names` while the build runs, and see that they are reached again."""
         self._forget(names)
@@ -312,7 +321,7 @@ class Build:
     def _forget(self, names: Collection[str]) -> None:
         """Forget the verdicts of `names`, of their users and of collect steps, and cancel their work."""
         plan, forgotten = self.workspace.plan, set(names)
-        if plan.used and forgotten:
+        if plan.used and not plan.steps.keys().isdisjoint(forgotten):
             forgotten.update(step.name for step in plan.with_users(forgotten, list(plan.steps.values())))
         if not self.is_on_demand:
             forgotten.update(step.name for step in self.workspace.collect_steps)
@@ -363,9 +372,11 @@ class Build:
                 yield from offer(step, self.context, urgency)
             return
         while True:
-            saves = self._saves
+            saves, old = self._saves, self.records.by_name.get(step.name)
             yield from make(step, self.context, urgency)
-            if self._inputs_hold(self.records.by_name[step.name]):
+            record = self.records.by_name[step.name]
+            self._index.replace(old, record)
+            if self._inputs_hold(record):
                 return
             if saves == self._saves:
                 self.unsteady = True

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from typing import NamedTuple, Self
+from typing import Self
 
 from msgspec.structs import replace
 
@@ -17,6 +17,7 @@ from dxbuild.engine.costs.axes import unused_axis_warnings
 from dxbuild.engine.history import History, claim, recall
 from dxbuild.engine.options import Options
 from dxbuild.engine.reporting import merged, summarise
+from dxbuild.engine.selection import Selection
 from dxbuild.engine.state.lock import turn
 from dxbuild.engine.state.publish import Publisher
 from dxbuild.engine.steps.commands import arguments
@@ -57,13 +58,6 @@ class BuildResult:
         return self._history.proof(self.good)
 
 
-class _Selection(NamedTuple):
-    workspace: Workspace
-    targets: tuple[str, ...]
-    asked: Sequence[Step]
-    needed: Sequence[Step]
-
-
 class Session(Listener):
     """What outlives a build: the workers, the local cache, and the history and verdicts of the last one."""
 
@@ -89,7 +83,7 @@ class Session(Listener):
         self._store = LocalStore(cache_folder())
         self._history: History | None = None
         self._build: Build | None = None  # the latest
-        self._selection: _Selection | None = None
+        self._selection: Selection | None = None
         self._setup = protocol.Setup(None)
         self._compiler: str | None = None
         self._shared: Cache | None = None
@@ -128,8 +122,8 @@ class Session(Listener):
             except BaseException:
                 self._build = None  # its verdicts know nothing of `changed`
                 raise
-            build = self._build = Build(context, history.readers, self, earlier)
-            self._run(build, selection.needed if selection else None, changed or set())
+            build = self._build = Build(context, self, earlier)
+            self._run(build, selection, changed or set())
         report = merged(superseded, self._summarise(build, selection))
         if build.failures or not build.stopped:
             workspace.announce(report)
@@ -166,18 +160,17 @@ class Session(Listener):
     def finished(self, build: Build, step: Step) -> None:
         self._listener.finished(build, step)
 
-    def _select(self, workspace: Workspace, targets: tuple[str, ...]) -> _Selection:
+    def _select(self, workspace: Workspace, targets: tuple[str, ...]) -> Selection:
         last = self._selection
-        if last is None or last.workspace is not workspace or last.targets != targets:
-            asked = workspace.plan.select(targets)
-            last = self._selection = _Selection(workspace, targets, asked, workspace.plan.with_needs(asked))
+        if last is None or last.plan is not workspace.plan or last.targets != targets:
+            last = self._selection = Selection(workspace.plan, targets)
         return last
 
-    def _run(self, build: Build, needed: Sequence[Step] | None, changed: set[str]) -> None:
+    def _run(self, build: Build, selection: Selection | None, changed: set[str]) -> None:
         context, records = build.context, build.records
         self._flushed = time.monotonic()
         try:
-            build.run(needed, changed)
+            build.run(selection, changed)
             context.cache.drain(lambda: self._listener.progress(build))
         except Stop:
             build.stopped = True
@@ -198,7 +191,7 @@ class Session(Listener):
                 if not build.failures:
                     raise cannot_write(records.journal.path, error) from None
 
-    def _summarise(self, build: Build, selection: _Selection | None) -> Report:
+    def _summarise(self, build: Build, selection: Selection | None) -> Report:
         workspace, store = build.workspace, self._store
         warnings = [*workspace.warnings, *self._troubles]
         if store.trouble:
