@@ -3,6 +3,7 @@
 import argparse
 import json
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 from dxbuild.cli.arguments import add_project_options, opened
@@ -56,14 +57,19 @@ def _nodes(workspace: Workspace, shown: set[str]) -> list[Node]:
         {
             "name": name,
             "kind": target.kind,
-            "source": target.source,
-            "profile": target.profile,
+            "source": _joined(form.source for form in target.forms) or None,
+            "profile": _joined(form.profile for form in target.forms),
             "variants": len(plan.by_target[name]),
             "needs": [need for need in plan.needs[name] if need in shown],
         }
         for name, target in workspace.project.targets.items()
         if name in shown
     ]
+
+
+def _joined(values: Iterable[str | None]) -> str:
+    """Named values may give one target several sources and profiles."""
+    return ", ".join(dict.fromkeys(filter(None, values)))
 
 
 def _with_records(nodes: list[Node], steps: list[Step], workspace: Workspace) -> dict[str, list[Node]]:

@@ -31,13 +31,17 @@ class Publisher:
         outputs: Outputs,
         store: LocalStore,
         is_read: Callable[[str], bool],
+        earlier: "Publisher | None" = None,
     ) -> None:
-        """`is_read` says whether the file at a path is an input of the project."""
+        """`is_read` says whether the file at a path is an input of the project.
+
+        A build that takes over the verdicts of an `earlier` one takes over the files that those claim, too.
+        """
         self.changed: dict[str, None] = {}
         self.removed: list[str] = []
         self._workspace, self._records, self._outputs = workspace, records, outputs
         self._store, self._is_read = store, is_read
-        self._claims: dict[str, tuple[str, str, bytes]] = {}
+        self._claims: dict[str, tuple[str, str, bytes]] = earlier._claims if earlier else {}
 
     def extra(self, owner: str, author: str, name: str, content: bytes) -> NewFile:
         """Check a file that `author` adds, by its name in the config's folder, against all others."""
