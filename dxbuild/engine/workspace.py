@@ -59,6 +59,9 @@ class Workspace:
         self._chains_of_steps: dict[tuple[str, str, str], Chain] = {}
         self._filters = [plugin for plugin in self.plugins if "dxbuild_keep_variant" in plugin.hooks]
         self.plan = Plan(project, self._keeps if self._filters else None)
+        self.output_folders = self._output_folders()
+        for plugin in self.plugins:
+            plugin.pass_over(self.output_folders)
         self._protect_sources()
         self._check_chosen_targets()
 
@@ -183,6 +186,16 @@ class Workspace:
                     matches(each, [pattern]) for each in project.targets.values()
                 ):
                     raise plugin.settings.place.unknown("target", pattern, list(project.targets))
+
+    def _output_folders(self) -> set[str]:
+        """Return the folders in which what a plugin opens is the build's own, and so not an input."""
+        project = self.project
+        folder = os.path.normpath(os.path.join(real_path(self.out), project.folder))
+        names = project.source_files | project.manifest_files
+        paths = (os.path.normpath(os.path.join(project.root, name)) for name in names)
+        if any(path.startswith(folder + os.sep) for path in paths):
+            return self.files.passed_over
+        return self.files.passed_over | {folder}
 
     def _protect_sources(self) -> None:
         project = self.project

@@ -9,7 +9,7 @@ import inspect
 import os
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
@@ -93,6 +93,11 @@ class Plugin:
     def read_by_itself(self, target: str) -> dict[str, File | None]:
         """Return what it has opened or imported, and may have used for `target`, which it has just seen."""
         return self.code.reads.inputs_of(target) if self.code.reads else {}
+
+    def pass_over(self, folders: Iterable[str]) -> None:
+        """What it opens in `folders` is not among its inputs."""
+        if self.code.reads:
+            self.code.reads.passed_over.update(folders)
 
     def forget_latest_reads(self) -> None:
         if self.code.reads:

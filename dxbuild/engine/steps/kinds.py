@@ -52,6 +52,10 @@ class Signatures:
         if step.kind == "collect":
             return own
         plugins = workspace.plugins_of(target)
+        # Those that may compile a link's libraries decide whether it may be made from their sources.
+        for library in step.sources:
+            theirs = workspace.chain("dxbuild_compile", library).plugins
+            plugins = [*plugins, *(plugin for plugin in theirs if plugin not in plugins)]
         only_signed = len(plugins) == 1 and not target.rootsig  # the signer is always among them
         is_needed = target.name in workspace.plan.used
         use: list[object] = [target.name, target.group, target.kind, target.variable, target.labels]

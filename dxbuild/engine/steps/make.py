@@ -57,8 +57,8 @@ def offer(step: Step, context: Context, urgency: float) -> Task[None]:
 
 
 def _produce(plugins: StepPlugins, context: Context, urgency: float) -> Task[Made]:
-    step, made = plugins.step, None
-    if step.kind == "compile" and context.workspace.has_compiler(step.target):
+    step, workspace, made = plugins.step, context.workspace, None
+    if step.kind == "compile" and workspace.has_compiler(step.target):
         from dxbuild.engine.steps.plugins.compiler import compile_by_plugin
 
         made = yield from compile_by_plugin(plugins, context, urgency)
@@ -67,6 +67,10 @@ def _produce(plugins: StepPlugins, context: Context, urgency: float) -> Task[Mad
         if step.format == "spirv" and step.kind != "prebuilt":
             made = yield from with_spirv_warnings(made, step, context, urgency)
     assert made.result
+    if made.result.method == "source" and any(workspace.has_compiler(each.target) for each in step.sources):
+        from dxbuild.engine.steps.plugins.compiler import refuse_their_libraries
+
+        yield from refuse_their_libraries(plugins, context, urgency)
     plugins.compiled = made.result.data
     if made.ran:
         context.ran[step.name] = made.result.seconds

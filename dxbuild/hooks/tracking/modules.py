@@ -34,6 +34,8 @@ class Modules:
         self._found: list[str] = []  # the modules that were not loaded when this call began
         self._counted: set[str] = set()  # the shared packages whose files are inputs
         self._plain_import = builtins.__import__
+        if neighbours:
+            _imports.pop(package, None)  # they were those of its earlier text
 
     @contextmanager
     def importable(self) -> Iterator[None]:
@@ -53,18 +55,20 @@ class Modules:
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
         if self._neighbours and (spec := self._neighbours.find_spec(name)):
-            self._found.append(name)
+            self._note_found(name)
             return spec
         if _top(name) in _NOT_TRACKED:
             return None
         importer = _note_import(name, sys._getframe(1))
         if importer == "dxbuild" and _top(name) != self._package:
             return None
-        finders = (finder for finder in sys.meta_path if not isinstance(finder, Modules))
+        finders = (
+            each for each in sys.meta_path if hasattr(each, "find_spec") and not isinstance(each, Modules)
+        )
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
         if spec is None:
             return None
-        self._found.append(name)
+        self._note_found(name)
         if spec.origin and isinstance(spec.loader, SourceFileLoader) and not is_installed(spec.origin):
             files = self._reads.files
             source = file_name(spec.origin, files.root)
@@ -72,6 +76,10 @@ class Modules:
                 self._reads.add_module(source, file)
                 spec.loader = AsRead(name, file)
         return spec
+
+    def _note_found(self, name: str) -> None:
+        self._found.append(name)
+        _imports.pop(name, None)  # a top package that is loaded anew may import others than before
 
     def _import(self, name: str, *more: Any, **keywords: Any) -> ModuleType:
         """The import statement. Unlike a finder, it also hears of a module that is loaded already."""
@@ -103,9 +111,11 @@ class Modules:
         if reached == self._counted and not self._found:
             return
         self._counted = reached
+        # A local plugin's own module is always in `sys.modules`, but is run anew each time that it is loaded.
+        shared = reached - {self._package} if self._neighbours else reached
         files = self._reads.files
         for name, module in list(sys.modules.items()):
-            if _top(name) in reached and (path := _file_of(module)):
+            if _top(name) in shared and (path := _file_of(module)):
                 source = file_name(path, files.root)
                 self._reads.add_module(source, _as_loaded.setdefault(path, files.look(source)))
 

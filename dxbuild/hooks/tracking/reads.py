@@ -29,7 +29,7 @@ _NOT_FILES = ("/dev/", "/proc/", "/sys/", "\\\\.\\")
 _HOUSEKEEPING = re.compile(
     r"_frozen_importlib|importlib\.(_bootstrap|metadata)|(zipimport|linecache|tempfile|subprocess):|shutil:_?rmtree"
 )
-_VARIABLE_READERS = {"get", "getenv", "__contains__", "expandvars"}
+_VARIABLE_READERS = {"get", "getenv", "__contains__", "expandvars", "repl"}  # the last is within expandvars
 
 _running: "Reads | None" = None
 _threads: WeakSet[threading.Thread] = WeakSet()  # those that run plugins, or that plugins have started
@@ -49,7 +49,7 @@ class Reads:
         self._common: Found = {}
         self._by_target: dict[str, Found] = {}
         self._written: set[str] = set()  # the names that the plugin has changed, which are no inputs
-        self._scratch: set[str] = set()  # the paths of its temporary folders
+        self.passed_over = set(files.passed_over)  # the paths of output folders and temporary ones
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -91,7 +91,7 @@ class Reads:
         self._modules[name] = file and File(file.identity, file.digest)
 
     def add_scratch(self, folder: str) -> None:
-        self._scratch.add(os.path.abspath(folder))
+        self.passed_over.add(os.path.abspath(folder))
 
     def add_name(self, name: str) -> None:
         if name not in self._written:
@@ -127,7 +127,7 @@ class Reads:
             return None
         folder, inner = path, None
         while folder != inner:
-            if folder in self._scratch or folder in self.files.passed_over:
+            if folder in self.passed_over:
                 return None
             folder, inner = os.path.dirname(folder), folder
         return file_name(path, self.files.root)

@@ -106,8 +106,7 @@ class _Attempt:
     def run(self) -> Reply:
         job, data, error = self._job, None, None
         for plugin, effects in self._effects.items():
-            if plugin.code.reads:
-                plugin.code.reads.add_scratch(job.scratch)
+            plugin.pass_over([job.scratch, *job.output_folders])
             if self._compiles:
                 effects.used[job.fields["source"]] = self._files.look(job.fields["source"])
         try:

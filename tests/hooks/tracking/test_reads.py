@@ -68,6 +68,7 @@ def test_with_a_file_for_each_target_the_state_does_not_grow_as_their_square(pro
 
 
 def test_temporary_files_logs_and_outputs_are_no_inputs(project, capsys):
+    project.write("build/shaders/CMakeLists.txt", "")
     project.shader("a")
     code = """
         def dxbuild_collect(build):

@@ -130,9 +130,10 @@ def test_code_and_options_are_in_the_key(project, runs):
         project.manifest(text)
         project.build()
         assert (project.read("a.spv")[-4:], runs()) == (tail, count)
-    edit_plugin(project, code + ".upper()")
-    project.build()
-    assert project.read("a.spv").endswith(b"AAAA")
+    edit_plugin(project, "import msgspec\n" + code.replace("print(", "import yaml; print(") + ".upper()")
+    for count in (1, 0):
+        project.build()
+        assert (project.read("a.spv")[-4:], runs()) == (b"AAAA", count)
 
 
 def test_two_jobs_run_at_once(project):

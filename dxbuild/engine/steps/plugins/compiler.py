@@ -13,6 +13,7 @@ from dxbuild.engine.steps.plugins.jobs import run_in_workers
 from dxbuild.errors import ContainerError, DxbuildError
 from dxbuild.futures import Task
 from dxbuild.graph.plan import Step
+from dxbuild.hooks.effects import Effects
 from dxbuild.spirv import is_spirv
 
 
@@ -40,6 +41,25 @@ def compile_by_plugin(plugins: StepPlugins, context: Context, urgency: float) ->
         message = f"{by} gave a container that the validator rejects: {error.message}"
         raise DxbuildError(message, file=target.source) from None
     return Made(Result(data, seconds=seconds), ran=ran)
+
+
+def refuse_their_libraries(plugins: StepPlugins, context: Context, urgency: float) -> Task[None]:
+    """A link from source gives its libraries' text to DXC, and so would pass over their compiler."""
+    link = plugins.step
+    for library in link.sources:
+        if library.kind != "compile":
+            continue
+        theirs = StepPlugins(library, context.workspace)
+        try:
+            answers = yield from run_in_workers("dxbuild_compile", b"", theirs, context, urgency)
+        finally:
+            for plugin, effects in theirs.effects.items():
+                plugins.effects.setdefault(plugin, Effects(effects.reader)).used |= effects.used
+        if answers:
+            raise link.target.place.error(
+                f"{link.label} is linked from source, but {answers[0].by} compiles '{library.target.name}'",
+                'set method = "linker", or leave that library to DXC',
+            )
 
 
 def _check_fit(step: Step, by: str, data: bytes) -> None:

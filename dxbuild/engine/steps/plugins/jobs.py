@@ -162,7 +162,7 @@ class _Call:
             compiled=self._plugins.compiled,
             likely_inputs=[read.name for read in records.input_sets[record.plugin_inputs]] if record else [],
             root=self._files.root,
-            output_folders=self._files.passed_over,
+            output_folders=self._context.workspace.output_folders,
             python_path=[os.path.abspath(folder) for folder in sys.path],
             scratch=scratch,
         )
