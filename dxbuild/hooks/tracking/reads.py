@@ -22,7 +22,7 @@ from dxbuild.hooks.tracking.names import file_name, files_in_arguments, program_
 
 Found = dict[str, File | None]
 
-_MOST_COMMON_READS = 32
+_MOST_COMMON_READS = 64  # each step's record lists these, so they must not grow with the project
 _WRITING = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_TRUNC
 _NOT_FILES = ("/dev/", "/proc/", "/sys/", "\\\\.\\")
 # What these parts of the standard library open is their own affair.
@@ -66,13 +66,18 @@ class Reads:
 
     def inputs_of(self, target: str) -> Found:
         """Return what the calls for `target` may rest on. The calls since the last time were for it."""
-        own = self._by_target.setdefault(target, {})
         is_full = len(self._common) >= _MOST_COMMON_READS
         for name, file in self._new.items():
-            kept = own if is_full and name not in self._common else self._common
-            kept[name] = file
+            if is_full and name not in self._common:
+                self._by_target.setdefault(target, {})[name] = file
+            else:
+                self._common[name] = file
         self._new = {}
-        return self._modules | self._common | own
+        return self._modules | self._common | self._by_target.get(target, {})
+
+    def has_uncounted(self, target: str) -> bool:
+        """Say whether the plugin has read something that would not count for `target`."""
+        return any(other != target for other in self._by_target)
 
     def take_all(self) -> tuple[Found, Found]:
         """Return and forget the modules, and the other things, that have been read so far."""

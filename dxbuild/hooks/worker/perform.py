@@ -22,7 +22,7 @@ from dxbuild.hooks.chain import Chain
 from dxbuild.hooks.effects import Effects, ProgramFailed
 from dxbuild.hooks.plugin import Plugin
 from dxbuild.hooks.public import WorkerStep
-from dxbuild.hooks.tracking.reads import Found
+from dxbuild.hooks.tracking.reads import Found, Reads
 from dxbuild.hooks.worker.children import end_with_this_process
 from dxbuild.hooks.worker.protocol import Contribution, Job, Recipe, Reply, Work
 from dxbuild.hooks.worker.tools import Tools
@@ -71,16 +71,22 @@ def _perform(job: Job, files: TrackedFiles) -> Reply:
 def _loaded(recipe: Recipe, job: Job, files: TrackedFiles) -> Plugin:
     key, plugin = _plugins.get((job.root, recipe.name), ("", None))
     if plugin and key == recipe.key and _is_as_asked(plugin, recipe):
-        # It may have kept the content of a file that it opened for an earlier job.
-        kept = plugin.read_by_itself(job.fields["target"])
-        if all(files.look(name) == file for name, file in kept.items()):
-            if plugin.code.reads:
-                plugin.code.reads.files = files
+        reads = plugin.code.reads
+        if reads is None:
+            return plugin
+        reads.files = files
+        if _may_go_on(reads, job.fields["target"]):
             return plugin
     settings = PluginSettings(name=recipe.name, path=recipe.path, options=pickle.loads(recipe.options))
     plugin = Plugin(settings, files)
     _plugins[job.root, recipe.name] = recipe.key, plugin
     return plugin
+
+
+def _may_go_on(reads: Reads, target: str) -> bool:
+    """A plugin may have kept what it opened for earlier jobs. All that must be current, and be on record."""
+    is_current = all(reads.files.look(name) == file for name, file in reads.inputs_of(target).items())
+    return is_current and not reads.has_uncounted(target)
 
 
 def _is_as_asked(plugin: Plugin, recipe: Recipe) -> bool:
