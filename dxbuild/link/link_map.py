@@ -1,24 +1,30 @@
-"""The link map: what came from which library, what was dropped, the bindings and the exports."""
+"""The link map: how the link was made, what came from which library, the bindings and the exports."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from dxbuild.container import Container
+from dxbuild.container.reflection import Binding
+from dxbuild.container.reflection.bindings import read_bindings
+from dxbuild.container.reflection.metadata import read_module
 from dxbuild.container.root_check import REGISTER_LETTERS, register_text
-from dxbuild.ir.metadata import read_metadata
-from dxbuild.ir.module import load_module
-from dxbuild.link.model.library import read_resources
 from dxbuild.link.model.mangling import renamed, signature
 from dxbuild.link.model.profiles import Profile
 from dxbuild.link.plan import LinkPlan
+from dxbuild.link.request import LinkRequest
 
-_CLASSES = {letter: name for name, letter in REGISTER_LETTERS.items()}
+Rows = Iterable[Sequence[str]]
 
 
 def describe(plan: LinkPlan, linked: Container) -> str:
+    """Return the map of a link by DXC's linker."""
     program = plan.program
     imports = {name: caller for caller, name, callee in program.calls() if callee is None}
     dropped = (symbol for symbol in program.definitions.values() if symbol not in program.reached)
-    sections: dict[str, Iterable[Sequence[str]]] = {
+    declared = {
+        name: (any(resource.first is None for _, resource in users), [library.name for library, _ in users])
+        for name, users in program.resources().items()
+    }
+    sections: dict[str, Rows] = {
         "Libraries": (
             (each.name, each.source or "(linked)", str(Profile("library", each.unit.minor)))
             + (() if each in program.contributors else ("unused",))
@@ -32,11 +38,42 @@ def describe(plan: LinkPlan, linked: Container) -> str:
             for symbol, caller in program.reached.items()
         ),
         "Dropped": ((str(symbol), symbol.input.name) for symbol in dropped),
-        "Bindings": _bindings(plan, linked),
+        "Bindings": binding_rows(bindings_of(linked), declared),
     }
+    return write_map(plan.request, "RTS0" in linked, sections)
+
+
+def write_map(request: LinkRequest, has_root_signature: bool, sections: Mapping[str, Rows]) -> str:
+    root_signature = ", with a root signature" if has_root_signature else ""
+    method = "from source" if request.method == "source" else "by DXC's linker"
+    why = f": {request.why}" if request.why else ""
     tables = (f"{title}\n{_table(rows)}" for title, each in sections.items() if (rows := list(each)))
-    root_signature = ", with a root signature" if "RTS0" in linked else ""
-    return "\n".join((f"Linked to {plan.profile}{root_signature}\n", *tables))
+    return "\n".join((f"Linked to {request.profile}{root_signature}\nMade {method}{why}\n", *tables))
+
+
+def bindings_of(linked: Container) -> list[Binding]:
+    return list(read_bindings(read_module(linked["STAT"], "STAT"))) if "STAT" in linked else []
+
+
+def binding_rows(bindings: Iterable[Binding], declared: Mapping[str, tuple[bool, list[str]]]) -> Rows:
+    """`declared` tells of each resource whether its register is automatic, and which libraries use it."""
+
+    def order(each: Binding) -> tuple[str, int, bool, int]:
+        return (
+            REGISTER_LETTERS[each.register_class],
+            each.space or 0,
+            each.register is None,
+            each.register or 0,
+        )
+
+    for binding in sorted(bindings, key=order):
+        automatic, libraries = declared.get(binding.name or "", (False, []))
+        register = "unassigned"
+        if binding.register is not None:
+            register = register_text(
+                binding.register_class, binding.space or 0, binding.register, binding.count
+            )
+        yield register, binding.name or "", "automatic" if automatic else "explicit", ", ".join(libraries)
 
 
 def _exports(plan: LinkPlan) -> Iterator[Sequence[str]]:
@@ -45,20 +82,6 @@ def _exports(plan: LinkPlan) -> Iterator[Sequence[str]]:
         for public in (renamed(symbol.name, name) for name in names):
             was = "" if public == symbol.name else f"was {symbol}"
             yield signature(public), entry.stage if entry else "function", symbol.input.name, was
-
-
-def _bindings(plan: LinkPlan, linked: Container) -> Iterator[Sequence[str]]:
-    declared = plan.program.resources()
-    resources = read_resources(read_metadata(str(load_module(linked.to_bytes(), "STAT"))))
-    for resource in sorted(resources, key=lambda r: (r.letter, r.space, r.first is None, r.first or 0)):
-        users = declared.get(resource.name, [])
-        automatic = any(declaration.first is None for _, declaration in users)
-        if resource.first is None:
-            register = "unassigned"
-        else:
-            register = register_text(_CLASSES[resource.letter], resource.space, resource.first, resource.size)
-        libraries = ", ".join(library.name for library, _ in users)
-        yield register, resource.name, "automatic" if automatic else "explicit", libraries
 
 
 def _table(rows: list[Sequence[str]]) -> str:

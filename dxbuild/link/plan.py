@@ -5,13 +5,11 @@ from dataclasses import dataclass, field
 
 from dxbuild.container.parts.runtime_records import Subobject
 from dxbuild.diagnostics import Diagnostic
-from dxbuild.link.checks import declarations, symbols
+from dxbuild.link.checks import crossings, declarations, symbols
 from dxbuild.link.checks.hazards import hazards, losses
-from dxbuild.link.checks.precision import lost_precision
+from dxbuild.link.checks.payloads import payload_problems
 from dxbuild.link.exports import subobjects
-from dxbuild.link.exports.choose import IDENTIFIER, choose_exports
-from dxbuild.link.mends import metadata
-from dxbuild.link.mends.lanes import lost_helper_lanes
+from dxbuild.link.exports.choose import choose_exports, entry_names
 from dxbuild.link.model.flags import Options
 from dxbuild.link.model.mangling import bare_name
 from dxbuild.link.model.profiles import Profile
@@ -21,6 +19,9 @@ from dxbuild.link.request import LinkRequest
 
 @dataclass
 class LinkPlan:
+    """One link by DXC's linker, from before it runs until its result is checked."""
+
+    request: LinkRequest
     profile: Profile
     options: Options
     program: Program
@@ -29,6 +30,7 @@ class LinkPlan:
     arguments: list[str] = field(default_factory=list)
     undefined: list[str] = field(default_factory=list)
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    doubts: list[Diagnostic] = field(default_factory=list)  # reasons not to trust the linker with it
 
     @property
     def failed(self) -> bool:
@@ -36,21 +38,23 @@ class LinkPlan:
 
 
 def plan_link(request: LinkRequest, profile: Profile, inputs: Sequence[Input]) -> LinkPlan:
-    options, program = Options(request.flags), Program(inputs)
-    plan = LinkPlan(profile, options, program, arguments=options.linker_arguments(library=profile.is_library))
+    options, program = Options(request.flags), Program(inputs, dict(request.aliases))
+    plan = LinkPlan(request, profile, options, program)
+    plan.arguments = options.linker_arguments(library=profile.is_library)
     plan.diagnostics += [*options.problems(), *symbols.mixed_compilers(inputs), *symbols.duplicates(program)]
     (_plan_library if profile.is_library else _plan_shader)(plan, request)
     for name, caller in symbols.undefined(program, request.imports if profile.is_library else ()).items():
         plan.undefined.append(name)
         plan.diagnostics.append(symbols.explain_undefined(program, name, caller, profile))
-    plan.diagnostics += [
-        *declarations.clashes(program, options),
-        *hazards(program, profile),
-        *lost_precision(program),
-        *lost_helper_lanes(program, profile),
-        *metadata.payload_problems(program, profile),
-        *losses(program, profile, options),
-    ]
+    plan.diagnostics += [*declarations.clashes(program), *payload_problems(program, profile)]
+    # What the linker loses, a link from source keeps.
+    (plan.doubts if request.method == "auto" else plan.diagnostics).extend(losses(program, profile, options))
+    if not plan.failed:
+        plan.doubts += [
+            *declarations.doubts(program),
+            *crossings.doubts(program, profile),
+            *hazards(program, profile, options),
+        ]
     if plan.failed:
         plan.diagnostics += declarations.overlaps(program)
     return plan
@@ -78,15 +82,8 @@ def _plan_library(plan: LinkPlan, request: LinkRequest) -> None:
 
 
 def _plan_shader(plan: LinkPlan, request: LinkRequest) -> None:
-    entry = public = request.entry
-    if request.exports is not None:
-        new, old = request.exports[0] if len(request.exports) == 1 else ("", "")
-        if entry in (new, old) and IDENTIFIER.fullmatch(new or old):
-            entry, public = old, new or old
-        else:
-            remedy = f'write exports = {{ NewName = "{entry}" }}, or link to a profile such as lib_6_6'
-            message = f"in a link to a shader, `exports` can only rename the entry point '{entry}'"
-            plan.diagnostics.append(refusal(message, None, remedy))
+    entry, public, problems = entry_names(request)
+    plan.diagnostics += problems
     symbol, problems = symbols.find_entry(plan.program, entry, plan.profile)
     plan.diagnostics += problems
     if symbol:

@@ -1,9 +1,9 @@
 import pytest
 
-from dxbuild.ir.metadata import Global, Struct, read_metadata
-from dxbuild.ir.module import load_module
-from dxbuild.ir.symbols import read_symbols
+from dxbuild.ir.read import read_symbols
+from dxbuild.ir.text import split
 from dxbuild.link.model.mangling import bare_name
+from dxbuild.link.model.rdat_symbols import imported_functions
 from tests.tools import VECTORS
 
 LIBRARIES = sorted((VECTORS / "signed").glob("lib_*.dxil"))
@@ -21,22 +21,8 @@ export float inlines(int n) { return walk(n) + walk(n + 1); }
 
 
 @pytest.mark.parametrize("path", LIBRARIES, ids=lambda path: path.stem)
-def test_the_call_graph_is_the_one_that_llvms_api_gives(path):
-    module = load_module(path.read_bytes())
-    expected = {
-        function.name: {
-            callee
-            for block in function.blocks
-            for instruction in block.instructions
-            if instruction.opcode == "call"
-            and not (callee := list(instruction.operands)[-1].name).startswith(("dx.op.", "llvm."))
-        }
-        for function in module.functions
-        if not function.is_declaration
-    }
-    symbols = read_symbols(path.read_bytes())
-    assert {name: set(function.calls) for name, function in symbols.functions.items()} == expected
-    assert set(symbols.variables) == {each.name for each in module.global_variables} - {"llvm.global_ctors"}
+def test_the_imports_are_those_that_dxc_lists(path):
+    assert set(read_symbols(path.read_bytes()).imports) == set(imported_functions(path.read_bytes()))
 
 
 def test_what_functions_touch(dxc):
@@ -53,12 +39,6 @@ def test_what_functions_touch(dxc):
     assert variables["table"].static and variables["table"].constant
 
 
-def test_metadata():
-    text = r"""
-!dx.things = !{!0, !1}
-!0 = !{i32 -1, i1 true, null, !"a, \22b\22", ptr @"\01?f@@YAXXZ", %"struct.W<float, 3>" undef, !2}
-!1 = distinct !{!1, float 1.0}
-!2 = !{[3 x i8] c"\00,\\"}
-"""
-    first = (-1, 1, None, 'a, "b"', Global("\1?f@@YAXXZ"), Struct("struct.W<float, 3>"), (b"\0,\\",))
-    assert read_metadata(text) == {"dx.things": (first, ((), "float 1.0"))}
+def test_operands_are_split_outside_brackets_and_strings():
+    text = '<2 x i32> <i32 1, i32 2>, !"a, b", %"struct.W<float, 3>" undef, { i8, i8 } zeroinitializer'
+    assert len(split(text)) == 4

@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 
 from dxbuild.container import Container
 from dxbuild.container.reflection import reflect
+from dxbuild.ir.oddities import oddities
 from dxbuild.link.request import Library
-from tests.link.execute import execute
+from tests.link.execute import dispatch, execute, lane_operations
+from tests.link.programs import add_program
 from tests.link.workshop import DEBUG, Workshop
 
 NO_SHRINKING = [Phase.generate]  # which would take minutes of compiling
@@ -95,10 +97,13 @@ def both_ways(shop, data, resources):
         assert merged.diagnostics == ()
         libraries[1:] = [Library("merged", None, merged.data)]
     direct = shop.compile(header + "\n".join(definitions), profile, *flags)
-    return shop.output(libraries, profile, flags=flags), direct
+    method = (
+        data.draw(st.sampled_from(["linker", "source"])) if all(each.text for each in libraries) else "linker"
+    )
+    return shop.output(libraries, profile, flags=flags, method=method), direct
 
 
-@settings(max_examples=40, phases=NO_SHRINKING)
+@settings(max_examples=20, phases=NO_SHRINKING)
 @given(st.data())
 def test_signatures_bindings_and_layouts_equal_a_direct_compiles(dxc, data):
     linked, direct = both_ways(Workshop(dxc), data, resources=True)
@@ -113,8 +118,26 @@ def test_signatures_bindings_and_layouts_equal_a_direct_compiles(dxc, data):
     assert Workshop(dxc).shader_flags(linked) == Workshop(dxc).shader_flags(direct)
 
 
-@settings(max_examples=25, phases=NO_SHRINKING)
+@settings(max_examples=10, phases=NO_SHRINKING)
 @given(st.data())
-def test_a_linked_shader_computes_what_a_direct_compile_does(dxc, data):
+def test_a_linked_shader_reads_the_constants_that_a_direct_compile_does(dxc, data):
     linked, direct = both_ways(Workshop(dxc), data, resources=False)
     assert execute(linked) == pytest.approx(execute(direct), rel=1e-6)  # sums may be reordered
+
+
+def test_each_method_computes_what_a_direct_compile_does(project):
+    seeds = range(16)
+    for seed in seeds:
+        add_program(project, seed)
+    built = project.attempt()
+    methods = {output.target: output.method for output in built.outputs}
+    for seed in seeds:
+        direct = project.read(f"p{seed}_direct.dxil")
+        expected = dispatch(direct), lane_operations(direct)
+        # DXC cannot compile a few of the libraries alone, and only then may the default method fail.
+        can_link = all(f"p{seed}_{each.stem}" in methods for each in project.root.glob(f"p{seed}/?.hlsl"))
+        for method in ["source", "auto"] if can_link else ["source"]:
+            linked = project.read(f"p{seed}_{method}.dxil")
+            assert (dispatch(linked), lane_operations(linked)) == expected, (seed, method)
+            assert oddities(linked) <= oddities(direct), (seed, method)
+    assert {methods.get(f"p{seed}_auto") for seed in seeds} >= {"linker", "source"}

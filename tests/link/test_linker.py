@@ -3,6 +3,7 @@
 import pytest
 
 from dxbuild.container import Container, DigestState, digest_state, sign
+from dxbuild.container.digest import with_digest
 from dxbuild.container.edit import debug_name
 from dxbuild.container.reflection import reflect
 from dxbuild.link.request import Library
@@ -38,7 +39,7 @@ def test_the_map_shows_automatic_registers_which_follow_the_names(shop):
     assert registers == [0, 1]
     idle = shop.library("idle", "export void rest() {}")
     assert shop.link([*libraries, idle], link_map=True, exports=(("Lit", "main"),)).link_map == (
-        "Linked to ps_6_6\n"
+        "Linked to ps_6_6\nMade by DXC's linker\n"
         "\nLibraries\n"
         "  entry  entry.hlsl  lib_6_6\n"
         "  other  other.hlsl  lib_6_6\n"
@@ -87,3 +88,33 @@ def test_a_release_link_does_not_leak_a_debug_librarys_source(shop, profile):
 def test_a_debug_link_says_when_it_has_no_debug_file(shop):
     (warning,) = shop.link(shop.pair(FIRST, SECOND), flags=("-Zi",)).diagnostics
     assert warning.remedy == "compile them with -Zi -Qembed_debug"
+
+
+@pytest.mark.parametrize("method", ["linker", "source"])
+def test_a_ray_tracing_resource_without_a_register_gets_a_warning(shop, method):
+    rays = shop.library("rays", 'RWBuffer<float> hits; [shader("raygeneration")] void go() { hits[0] = 1; }')
+    (warning,) = shop.link([rays], "lib_6_6", method=method).diagnostics
+    assert "'hits' has no register" in warning.message
+    assert shop.output(shop.pair(FIRST, SECOND), "lib_6_6", method=method)  # a later link gives them one
+
+
+@pytest.mark.parametrize("method", ["linker", "source"])
+@pytest.mark.parametrize("exports", [None, (("Renamed", "main"),)])
+def test_a_preview_shader_keeps_its_marker(shop, monkeypatch, method, exports):
+    """No compiler at hand has a preview model on every system, so this one is made to mark its results."""
+
+    def marking(call):
+        def marked(*arguments):
+            outcome = call(*arguments)
+            data = arguments[0] if len(arguments) == 1 else outcome.data  # only some validators return it
+            if "-Vd" in repr(arguments[1:]) or not data.startswith(b"DXBC"):
+                return outcome
+            return outcome._replace(data=with_digest(data, b"\2" * 16))
+
+        return marked
+
+    libraries = shop.pair(FIRST, SECOND)
+    for name in ("compile", "link", "validate"):
+        monkeypatch.setattr(shop.dxc, name, marking(getattr(shop.dxc, name)))
+    linked = shop.link(libraries, method=method, exports=exports)
+    assert digest_state(linked.data) is DigestState.PREVIEW_BYPASS

@@ -1,11 +1,16 @@
 """Links in whole projects, built by the engine."""
 
+import msgspec
 import pytest
 
 from dxbuild.container import Container, DigestState, digest_state
 from dxbuild.container.edit import debug_name
+from dxbuild.diagnostics import Diagnostic
+from dxbuild.engine.steps.context import Context, Crashed
 from dxbuild.link.model.mangling import signature
 from dxbuild.link.model.rdat_symbols import defined_functions
+from dxbuild.link.request import StudyRequest
+from dxbuild.workers import protocol
 from tests.link.execute import execute
 from tests.link.workshop import PIXEL
 
@@ -64,6 +69,7 @@ def test_a_debug_build_writes_the_file_that_each_shader_names_and_a_map(forward,
     assert not built.diagnostics
     files = forward.files(forward.out.with_name("debug"))
     debug_file = files[debug_name(Container.parse(linked(forward, built)["square", "3"]))]
+    assert {output.method for output in built.outputs if output.target == "forward"} == {"linker"}
     assert "return x * x;" in shop.text(debug_file)
     assert sum(b"called by main" in data for name, data in files.items() if name.endswith(".map")) == 4
 
@@ -108,3 +114,105 @@ def test_an_undefined_function_names_the_library_that_defines_it(forward):
     text = forward.fail().text
     assert "undefined function 'fog(float3, uint)'" in text
     assert "is defined by 'weather'" in text
+
+
+@pytest.fixture
+def counter(project):
+    """Two libraries, with a static in a header that either may include."""
+    project.write("state.hlsli", "static float count;")
+    project.write("main.hlsl", f'#include "state.hlsli"\nfloat f(); {PIXEL} {{ count = p.x; return f(); }}')
+    project.write("own.hlsl", "static float count;\nexport float f() { return count; }")
+    project.manifest("""
+        library.main.source = "main.hlsl"
+        library.own.source = "own.hlsl"
+        [link.whole]
+        libraries = ["main", "own"]
+        profile = "ps_6_6"
+    """)
+    return project
+
+
+def whole(project, built):
+    (method,) = (output.method for output in built.outputs if output.target == "whole")
+    return method, execute(project.read("whole.dxil"))[0]
+
+
+@pytest.mark.parametrize("header", ["state.hlsli", "inc/../state.hlsli"])
+def test_an_edit_that_changes_no_librarys_bytes_can_change_the_link(counter, header):
+    counter.write("inc/keep", "")
+    counter.add("map = true")
+    assert whole(counter, counter.build()) == ("linker", 0)
+    library = counter.read("own.dxil")
+    counter.write("own.hlsl", f'#include "{header}"\nexport float f() {{ return count; }}')
+    assert whole(counter, counter.build()) == ("source", 2)
+    assert counter.read("own.dxil") == library
+    assert b"Made from source: library 'main' (main.hlsl) and library 'own'" in counter.read("whole.map")
+    counter.write("main.hlsl", (counter.root / "main.hlsl").read_text().replace("p.x", "p.y"))
+    assert whole(counter, counter.build()) == ("source", 3)
+    assert counter.build().ran == set()
+    counter.add('method = "linker"')
+    assert 'set method = "auto" or "source"' in counter.fail().text
+
+
+def test_a_link_from_source_compiles_no_library_and_follows_their_settings(counter):
+    counter.write("own.hlsl", "export float f() { return VALUE; }")
+    counter.add('method = "source"\nformats = ["dxil", "spirv"]')
+    assert "undeclared identifier 'VALUE'" in counter.fail().text
+    manifest = (counter.root / "dxbuild.toml").read_text()
+    for value in (4, 5):
+        counter.manifest(f"library.own.defines.VALUE = {value}\n{manifest}")
+        assert counter.build().ran == {"whole", "whole (SPIR-V)"}
+        assert execute(counter.read("whole.dxil"))[0] == value
+    assert counter.read("whole.spv").startswith(b"\x03\x02\x23\x07")
+    assert counter.build("own").ran == {"own"}
+
+
+def test_a_link_within_a_link_from_source_is_followed(counter):
+    counter.write("own.hlsl", '#include "state.hlsli"\nexport float g() { return count * SCALE; }')
+    for scale in (2, 3):
+        counter.manifest(f"""
+            library.main.source = "main.hlsl"
+            library.own = {{ source = "own.hlsl", defines.SCALE = {scale} }}
+            link.inner = {{ libraries = ["own"], profile = "lib_6_6", exports.f = "g" }}
+            link.whole = {{ libraries = ["main", "inner"], profile = "ps_6_6" }}
+        """)
+        assert whole(counter, counter.build()) == ("source", 2 * scale)
+
+
+def test_after_a_crash_of_the_linker_the_source_is_compiled(counter, monkeypatch):
+    ask = Context.ask
+
+    def crashing(context, step, job, urgency):
+        if isinstance(job, protocol.Link) and job.request.method != "source":
+            fault = protocol.Fault("crashed", kind=protocol.FaultKind.CRASH)
+            raise Crashed(fault, Diagnostic("error", "DXC crashed"))
+        return ask(context, step, job, urgency)
+
+    monkeypatch.setattr(Context, "ask", crashing)
+    assert whole(counter, counter.build()) == ("source", 0)
+
+
+def test_a_relink_reads_only_the_library_that_changed(forward, monkeypatch):
+    forward.build()
+    forward.write("add.hlsl", "export float shade(float x) { return x + 200; }")
+    ask, studied = Context.ask, []
+
+    def counting(context, step, job, urgency):
+        if isinstance(job, protocol.Call):
+            studied.append(msgspec.msgpack.decode(job.payload, type=StudyRequest).library.name)
+        return ask(context, step, job, urgency)
+
+    monkeypatch.setattr(Context, "ask", counting)
+    assert forward.build().counts.linked == 2
+    assert studied == ["add"]
+
+
+def test_a_macro_that_only_another_library_gets(forward):
+    forward.write("add.hlsl", "\n#if SCALE > 1\n#endif\nexport float shade(float x) { return x; }")
+    (warning,) = forward.build().diagnostics
+    assert warning.message == "library 'add' tests SCALE, but only library 'surface' has that axis"
+    assert (warning.file, warning.line) == ("add.hlsl", 2)
+    forward.write(
+        "add.hlsl", "#define SCALE 2\n#if SCALE > 1\n#endif\nexport float shade(float x) { return x; }"
+    )
+    assert not forward.build().diagnostics

@@ -1,15 +1,19 @@
-"""Compile small libraries, and link them both ways: with bare DXC and with dxbuild."""
+"""Compile small libraries, and link them: with bare DXC, and with dxbuild by each method."""
 
 import re
 import subprocess
 import sys
 
 import msgspec
+from msgspec.structs import replace
 
 from dxbuild.container import Container
 from dxbuild.container.parts import runtime_data
+from dxbuild.dxc.arguments import name_of
+from dxbuild.files.inputs import File
 from dxbuild.link.linker import link
-from dxbuild.link.request import Library, LinkRequest
+from dxbuild.link.request import Library, LinkRequest, StudyRequest
+from dxbuild.link.study import study
 from dxbuild.project.defaults import LIBRARY_FLAGS, LIBRARY_PROFILE, for_linking
 from tests.tools import ROOT
 
@@ -34,14 +38,32 @@ except OSError:  # an access violation, on Windows
 class Workshop:
     def __init__(self, dxc):
         self.dxc = dxc
+        self.headers = {}  # what libraries may include, by name
 
     def compile(self, source, profile, *flags, name="whole"):
-        outcome = self.dxc.compile(source.encode(), [f"{name}.hlsl", "-T", profile, *flags])
+        outcome = self.dxc.compile(source.encode(), [f"{name}.hlsl", "-T", profile, *flags], self._include)
         assert outcome.ok, outcome.log
         return outcome.data
 
     def library(self, name, source, *flags, profile=LIBRARY_PROFILE, defaults=LINKED_FLAGS):
-        return Library(name, f"{name}.hlsl", self.compile(source, profile, *defaults, *flags, name=name))
+        data = self.compile(source, profile, *defaults, *flags, name=name)
+        return replace(self.source(name, source, *flags, profile=profile, defaults=defaults), data=data)
+
+    def source(self, name, source, *flags, profile=LIBRARY_PROFILE, defaults=LINKED_FLAGS, **settings):
+        """Return a library that is only preprocessed."""
+        files = {f"{name}.hlsl": source or ";"} | self.headers
+        own = tuple(flag for flag in (*defaults, *flags) if not flag.startswith("-D"))
+        library = Library(name, f"{name}.hlsl", b"", flags=own, **settings)
+        request = StudyRequest(library, ("-T", profile, *defaults, *flags), "", "-Zi" in flags)
+        found = study(self.dxc, request, lambda n: File(n, b"1", files[n].encode()) if n in files else None)
+        assert found.outline, found.diagnostics
+        return replace(
+            library, outline=found.outline, text=found.text, macros=found.macros, files=found.files
+        )
+
+    def _include(self, name):
+        text = self.headers.get(name_of(name))
+        return None if text is None else text.encode()
 
     def pair(self, first, second, *flags, **settings):
         """Make `entry`, whose shader returns `(a, f(), 0, 0)`, and `other`, whose `f()` returns `b`.
@@ -71,6 +93,14 @@ class Workshop:
         settings.setdefault("entry", "" if profile.startswith("lib") else "main")
         return link(self.dxc, LinkRequest(profile, **settings), libraries)
 
+    def auto(self, libraries, profile="ps_6_6", **settings):
+        """Link as the engine does by default. Return the shader, and why it came from source, or ""."""
+        linked = self.link(libraries, profile, method="auto", **settings)
+        if not linked.linker_at_fault:
+            assert linked.data, "\n".join(map(text_of, linked.diagnostics))
+            return linked.data, ""
+        return self.output(libraries, profile, method="source", **settings), linked.diagnostics[0].message
+
     def output(self, libraries, profile="ps_6_6", **settings):
         """Link without a word, to something that passes the validator."""
         linked = self.link(libraries, profile, **settings)
@@ -97,6 +127,10 @@ class Workshop:
 
 def _bare_arguments(libraries, profile):
     return {each.name: each.data for each in libraries}, "" if profile.startswith("lib") else "main", profile
+
+
+def prebuilt(library):
+    return Library(library.name, f"{library.name}.dxil", library.data)
 
 
 def text_of(diagnostic):

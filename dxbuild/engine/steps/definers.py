@@ -40,9 +40,7 @@ class Definers:
         self._defined = {name: set(functions_of(workspace, state, name)[0]) for name in libraries}
 
     def hints(self, link: Step, undefined: Sequence[str]) -> Iterator[Diagnostic]:
-        inside = {library.target.name for library in link.needed("library")}.union(
-            self._needs[link.target.name]
-        )
+        inside = {library.target.name for library in link.sources}.union(self._needs[link.target.name])
         for mangled in undefined:
             if found := [
                 name for name, own in self._defined.items() if mangled in own and name not in inside

@@ -1,33 +1,34 @@
-"""Find code that DXC's linker would crash on, or link into something else without a word."""
+"""Find correct code that DXC's linker would crash on, or link into something else without a word."""
 
 from collections.abc import Iterator
 
-import msgspec
-
 from dxbuild.diagnostics import Diagnostic
-from dxbuild.link.checks.declarations import TWIN_BUFFERS
+from dxbuild.link.checks.declarations import LOOSE_GLOBALS, TWIN_BUFFERS
 from dxbuild.link.model.flags import Options
 from dxbuild.link.model.library import ShaderFlag
 from dxbuild.link.model.mangling import bare_name
+from dxbuild.link.model.outline import decode_outline
 from dxbuild.link.model.profiles import OFFLINE, Profile
 from dxbuild.link.model.program import Input, Program, Symbol, refusal
 
 _HANDLES_CHANGED = 6  # shader model 6.6 annotates each resource handle
 
 
-def hazards(program: Program, profile: Profile) -> Iterator[Diagnostic]:
+def hazards(program: Program, profile: Profile, options: Options) -> Iterator[Diagnostic]:
     yield from _hull_shaders(program, profile)
     yield from _old_resource_arrays(program, profile)
     yield from _mixed_16_bit_modes(program, profile)
     yield from _lost_initialisers(program, profile)
     yield from _repeated_variables(program)
+    yield from _other_loose_globals(program)
+    yield from _automatic_spaces(program, options)
 
 
 def losses(program: Program, profile: Profile, options: Options) -> Iterator[Diagnostic]:
     """Warn of what the libraries no longer hold where the linker looks, though the code is right."""
     if not profile.is_library and program.roots and "Qstrip_rootsignature" not in options:
         library, name = program.roots[0]
-        if not library.unit.has_statistics and library.unit.minor < 7:
+        if not library.unit.has_statistics and library.unit.minor < 7 and not options.root_macro:
             message = f"if '{name}' has a [RootSignature], it was stripped from {library} with its reflection"
             remedy = "compile that library without -Qstrip_reflect, or as lib_6_7 or later"
             yield Diagnostic("warning", message, library.source, remedy=remedy)
@@ -39,13 +40,13 @@ def losses(program: Program, profile: Profile, options: Options) -> Iterator[Dia
         is_handle = _HANDLES_CHANGED <= unit.minor < OFFLINE and not resource.symbol.endswith("_legacy")
         if is_handle and profile.is_library and profile.minor < _HANDLES_CHANGED:
             remedy = f"compile that library as {profile}, or link to lib_6_6"
-        elif unit.shapes.members(name) is None and unit.has_statistics:
+        elif unit.shapes.members[name] is None and unit.has_statistics:
             remedy = TWIN_BUFFERS
-        elif unit.shapes.members(name) is None or not unit.shapes.reach_the_linker:
+        elif unit.shapes.members[name] is None or not unit.shapes.reach_the_linker:
             remedy = "compile that library with -Qkeep_reflect_in_dxil, or give the link -Qstrip_reflect"
         else:
             continue
-        if unit.shapes.members(name) != ():
+        if unit.shapes.members[name] != ():
             message = f"the linked reflection will lack the members of '{name}', which comes from {library}"
             yield Diagnostic("warning", message, library.source, remedy=remedy)
 
@@ -132,36 +133,60 @@ def _is_static(library: Input, name: str) -> bool:
 
 
 def _variable_name(symbol: str) -> str:
-    """The optimiser splits a vector or a struct into `name.0`, `name.1`; the linker prefixes a library."""
-    return bare_name(next((part for part in symbol.split(".")[::-1] if not part[:1].isdigit()), symbol))
+    """The optimiser splits a variable into `name.0` or `name.v`, and the linker prefixes a library."""
+    first, *others = symbol.split(".")
+    return bare_name(next((part for part in others[::-1] if part != "v" and not part[:1].isdigit()), first))
 
 
 def _repeated_variables(program: Program) -> Iterator[Diagnostic]:
+    """Where a library has no source, a static's name is the only sign that it comes from a shared header."""
     shared: dict[str, dict[Input, Symbol]] = {}
     statics: dict[str, dict[Input, Symbol]] = {}
+    changed = set()
     for symbol in program.reached:
         library = symbol.input
         for name in symbol.function.uses:
-            variable = library.unit.symbols.variables[name]
-            if not variable.static and name not in library.unit.resources:
-                shared.setdefault(name if not variable.groupshared else _variable_name(name), {})[library] = (
-                    symbol
-                )
-            elif _is_static(library, name) and "?" not in name:  # a function's own static is mangled
-                statics.setdefault(_variable_name(name), {}).setdefault(library, symbol)
+            if _is_static(library, name):
+                plain = _variable_name(name)
+                statics.setdefault(plain, {}).setdefault(library, symbol)
+                if name in symbol.function.may_write and not _is_initialised(symbol, name):
+                    changed.add(plain)
+            elif library.unit.symbols.variables[name].groupshared:
+                shared.setdefault(name.partition(".")[0], {}).setdefault(library, symbol)
     for name, users in shared.items():
         if len(users) > 1:
-            yield _repeated(f"DXC cannot share the groupshared '{bare_name(name)}' between libraries", users)
-    changed = {
-        _variable_name(name)
-        for symbol in program.reached
-        for name in symbol.function.may_write
-        if not _is_initialised(symbol, name)
-    }
+            yield _repeated(f"DXC's linker cannot share the groupshared '{bare_name(name)}'", users)
     for name, users in statics.items():
-        if len(users) > 1 and name in changed:
-            problem = _repeated(f"each library has its own copy of the static '{name}'", users)
-            yield msgspec.structs.replace(problem, severity="warning")
+        if len(users) > 1 and name in changed and any(library.is_prebuilt for library in users):
+            yield _repeated(f"each library would have its own copy of the static '{name}'", users)
+
+
+def _other_loose_globals(program: Program) -> Iterator[Diagnostic]:
+    """One compile lays out every library's loose globals, and the linker only those that it sees used."""
+    users = program.resources().get(LOOSE_GLOBALS, [])
+    layouts = {library.unit.shapes.members[LOOSE_GLOBALS] for library, _ in users}
+    # Several layouts have a message of their own, and with a prebuilt library there is no other method.
+    if len(layouts) != 1 or any(library.is_prebuilt for library in program.inputs):
+        return
+    leaves = [leaf for library in program.inputs for leaf in library.library.leaves()]
+    declared = {decode_outline(leaf.outline).loose_globals: leaf for leaf in leaves}
+    owners = [leaf for loose_globals, leaf in declared.items() if loose_globals]
+    if len(owners) > 1:
+        message = f"{owners[0]} and {owners[1]} have different loose globals"
+        yield refusal(message, owners[1], "move them into a cbuffer with a name")
+
+
+def _automatic_spaces(program: Program, options: Options) -> Iterator[Diagnostic]:
+    """The linker ignores -auto-binding-space, and with it each library numbers its resources alone."""
+    for name, declared in program.resources().items():
+        for library, resource in declared:
+            numbered_alone = any(
+                "auto-binding-space" in Options(each.flags) for each in library.library.leaves()
+            )
+            if numbered_alone or (resource.first is None and "auto-binding-space" in options):
+                message = f"DXC's linker ignores -auto-binding-space, which may apply to '{name}'"
+                yield refusal(message, library, "give each resource a register(...), and remove that flag")
+                return
 
 
 def _is_initialised(symbol: Symbol, name: str) -> bool:

@@ -94,10 +94,11 @@ def _near_matches(program: Program, name: str) -> list[Symbol]:
 
 
 def mixed_compilers(inputs: Sequence[Input]) -> Iterator[Diagnostic]:
-    if len({compiler for library in inputs for compiler in library.unit.compilers}) > 1:
+    known = [library for library in inputs if library.unit.compiler]
+    if len({library.unit.compiler for library in known}) > 1:
         yield refusal(
             "the libraries come from different compilers",
             None,
             "DXC links only one compiler's output: rebuild the prebuilt library, or use its compiler",
-            [f"{library}: {', '.join(sorted(library.unit.compilers)) or 'unknown'}" for library in inputs],
+            [f"{library}: {library.unit.compiler}" for library in known],
         )

@@ -11,7 +11,7 @@ from dxbuild.diagnostics import Diagnostic
 from dxbuild.ir.text import escape
 from dxbuild.link.exports import patterns
 from dxbuild.link.model.mangling import bare_name, renamed, signature
-from dxbuild.link.request import ExportMap
+from dxbuild.link.request import ExportMap, LinkRequest
 
 IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
@@ -56,6 +56,19 @@ def choose_exports(
     kept_subobjects = chosen.subobjects or {name: [name] for name in subobjects}
     chosen.problems.extend(_collisions(chosen.functions, kept_subobjects, functions))
     return chosen
+
+
+def entry_names(request: LinkRequest) -> tuple[str, str, list[Diagnostic]]:
+    """Return the name of a shader's entry point in its library, its public name, and what is wrong."""
+    entry = request.entry
+    if request.exports is None:
+        return entry, entry, []
+    new, old = request.exports[0] if len(request.exports) == 1 else ("", "")
+    if entry in (new, old) and IDENTIFIER.fullmatch(new or old):
+        return old, new or old, []
+    remedy = f'write exports = {{ NewName = "{entry}" }}, or link to a profile such as lib_6_6'
+    message = f"in a link to a shader, `exports` can only rename the entry point '{entry}'"
+    return entry, entry, [Diagnostic("error", message, remedy=remedy)]
 
 
 def _matches(pattern: str, symbols: Collection[str]) -> dict[str, str]:

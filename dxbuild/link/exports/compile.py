@@ -6,10 +6,10 @@ from dxbuild.container import Container, DigestState, digest_state, sign
 from dxbuild.diagnostics import Diagnostic
 from dxbuild.dxc.library import Outcome
 from dxbuild.errors import ContainerError
-from dxbuild.link.exports import subobjects
-from dxbuild.link.exports.choose import choose_exports
-from dxbuild.link.model.library import read_unit
+from dxbuild.link.exports import patterns, subobjects
+from dxbuild.link.exports.choose import IDENTIFIER, choose_exports
 from dxbuild.link.model.mangling import bare_name
+from dxbuild.link.model.read import read_library
 from dxbuild.link.request import ExportMap
 
 
@@ -24,7 +24,7 @@ def compile_with_exports(
     if not outcome.ok:
         return outcome, []
     try:
-        unit = read_unit(outcome.data)
+        unit = read_library(outcome.data)
     except ContainerError:
         problem = Diagnostic(
             "error", "`exports` needs a DXIL library", remedy="use a profile such as lib_6_6"
@@ -33,12 +33,14 @@ def compile_with_exports(
     functions = unit.exportable
     declared = {subobject.name: subobject for subobject in unit.subobjects}
     chosen = choose_exports(exports, functions, declared)
+    if chosen.problems and (unmarked := _unmarked(compile, exports, [*functions, *declared])):
+        chosen = choose_exports(exports, functions | unmarked, declared)
     kept, problems = subobjects.follow(declared, functions, chosen)
     if chosen.problems or problems:
         return Outcome(False, b"", ""), chosen.problems or problems
     if chosen.functions != {symbol: [bare_name(symbol)] for symbol in functions}:
         # Otherwise DXC also exports a graphics or compute entry point as an ordinary function.
-        only_entries = all(functions[symbol] for symbol in chosen.functions)
+        only_entries = all(functions.get(symbol) for symbol in chosen.functions)
         outcome = compile([*chosen.arguments(), *(["-export-shaders-only"] if only_entries else [])])
     if outcome.ok:
         container = Container.parse(outcome.data)
@@ -46,3 +48,17 @@ def compile_with_exports(
         signed = digest_state(outcome.data) is DigestState.SIGNED
         outcome = outcome._replace(data=sign(container.to_bytes()) if signed else container.to_bytes())
     return outcome, []
+
+
+def _unmarked(
+    compile: Callable[[Sequence[str]], Outcome], exports: ExportMap, known: Sequence[str]
+) -> dict[str, bool]:
+    """Find what the map names outright, but is not marked `export`. An entry point is such a function too."""
+    found: dict[str, bool] = {}
+    for _, pattern in exports:
+        name = pattern.partition("(")[0].strip().rpartition("::")[2]
+        if IDENTIFIER.fullmatch(name) and all(patterns.match(pattern, symbol) is None for symbol in known):
+            outcome = compile(["-exports", name])
+            symbols = read_library(outcome.data).exportable if outcome.ok else ()
+            found |= {symbol: False for symbol in symbols if patterns.match(pattern, symbol) is not None}
+    return found

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from dxbuild.errors import did_you_mean
-from dxbuild.link.model.mangling import bare_name, prototype, signature
+from dxbuild.link.model.mangling import Prototype, bare_name, prototype, signature
 
 ENTRY_POINTS = "[shader]"
 
@@ -19,8 +19,12 @@ _UNSIZED = {
 
 def match(pattern: str, symbol: str) -> str | None:
     """Return what the first `*` of `pattern` stands for in `symbol` (or ""), or None if it does not match."""
+    return match_prototype(pattern, prototype(symbol))
+
+
+def match_prototype(pattern: str, function: Prototype) -> str | None:
     wanted, opening, rest = pattern.partition("(")
-    name, parameters, _ = prototype(symbol)
+    name, parameters, _ = function
     if opening and (parameters is None or _tokens(rest) != _tokens(", ".join(parameters) + ")")):
         return None
     wanted = wanted.strip()

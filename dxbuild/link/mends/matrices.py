@@ -1,14 +1,13 @@
 """Rid a linked module of `insertvalue` and `extractvalue` on matrices, which DXIL forbids.
 
-The linker leaves them where a library exports a function that takes or returns a matrix, and in a shader
-where such a matrix starts with a constant row, as a rotation does.
+The linker leaves them where a library exports a function that takes or returns a matrix.
 """
 
 import re
 
-from dxbuild.link.mends.module_text import Assembly
+from dxbuild.link.mends.module_text import Assembly, unmatched
 
-_MATRIX = r"%class\.matrix\.[\w.]+"
+_MATRIX = r'%(?:class\.matrix\.[\w.]+|"class\.matrix\.[^"]+")'
 LEFT_BEHIND = re.compile(rf"(?:insert|extract)value {_MATRIX}")
 
 _ROW_ACCESS = re.compile(
@@ -16,23 +15,21 @@ _ROW_ACCESS = re.compile(
     r"(?:, (?P<row><\d x \w+> [^\]\n]*?))?, 0, (?P<index>\d)(?P<location>, !.*?)?(?: +;.*)?$",
     re.M,
 )
-_DEFINITION = re.compile(r"^(define .*\n(?:\S+:.*\n)?)((?:.*\n)*?\})$", re.M)
 
 
-def fold(assembly: Assembly) -> None:
-    """In a shader all is inlined, so a pass that the linker skips can fold them away."""
-    if assembly.part != "STAT":
-        assembly.optimise("-instcombine", "-scalarizer", "-simplify-inst", "-dce", "-globaldce")
+def fold_constants(assembly: Assembly) -> None:
+    """Turn a constant row of one element into its number, if there is one. No pass does."""
+    assembly.text = re.sub(r"bitcast \(<1 x (\w+)> <\1 ([^>]*)> to \1\)", r"\2", assembly.text)
 
 
 def spill(assembly: Assembly) -> None:
-    """In a library the rows go through memory, as they do in a compiled one."""
+    """Send the rows through memory, as they go in a compiled library."""
     rows = dict(re.findall(rf"^({_MATRIX}) = type \{{ \[\d x (.*)\] \}}", assembly.text, re.M))
     slots: list[str] = []
 
     def access(found: re.Match[str]) -> str:
         type, row, slot = found["type"], rows[found["type"]], f"%spill.{len(slots)}"
-        slots.append(f"  {slot} = alloca {type}\n")
+        slots.append(f"{slot} = alloca {type}")
         whole, part = f"{type}* {slot}", f"{row}* {slot}.row"
         lines = [] if found["matrix"] == "undef" else [f"store {type} {found['matrix']}, {whole}"]
         lines.append(
@@ -44,9 +41,10 @@ def spill(assembly: Assembly) -> None:
             lines.append(f"{found['result']} = load {row}, {part}")
         return "\n".join(f"  {line}{found['location'] or ''}" for line in lines)
 
-    def function(found: re.Match[str]) -> str:
+    def function(body: str) -> tuple[list[str], str]:
         slots.clear()
-        body = _ROW_ACCESS.sub(access, found[2])
-        return found[1] + "".join(slots) + body
+        return slots, _ROW_ACCESS.sub(access, body)
 
-    assembly.text = _DEFINITION.sub(function, assembly.text)
+    assembly.edit_functions(function)
+    if LEFT_BEHIND.search(assembly.text):
+        raise unmatched("each access to a matrix")

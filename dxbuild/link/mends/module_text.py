@@ -1,7 +1,7 @@
 """Edit a linked container's modules as text, with DXC's own disassembler and assembler.
 
 Today's LLVM cannot write bitcode that Direct3D reads, and the assembler also rebuilds the parts that are
-derived from the module.
+derived from the module. An edit that does not find what it is to change raises DxbuildError.
 """
 
 import re
@@ -19,7 +19,7 @@ _NUMBERED = re.compile(r"^!(\d+) = ", re.M)
 _ENTRY = re.compile(
     r'^(!\d+ = !\{(?:null|.*\* @.*), !("[^"]*"), (?:null|!\d+), (?:null|!\d+), )(null|!\d+)\}$', re.M
 )
-_TAG = re.compile(r"i32 (\d+), ([^,]+)")
+_FUNCTION = r"^(define .*\n(?:\S+:.*\n)?)((?:.*\n)*?\})$"  # to its first label, and its body
 _STRUCT = re.compile(r'^(%(?:"[^"]*"|[-\w$.]+)) = type (.*)', re.M)
 _DERIVED_PARTS = ("SFI0", "ISG1", "RDAT", "PSV0", "HASH", "DXIL")
 
@@ -39,8 +39,30 @@ class Assembly:
     def assemble(self) -> Container:
         return Container.parse(_result(self._dxc.assemble(self.text.encode(errors="surrogateescape"))))
 
+    @property
+    def has_code(self) -> bool:
+        return self.part != "STAT"
+
+    def replace(self, pattern: str, new: str | Callable[[re.Match[str]], str], what: str) -> None:
+        """Replace each match of `pattern`, which stands for `what`. There must be one."""
+        self.text, count = re.subn(pattern, new, self.text, flags=re.M)
+        if not count:
+            raise unmatched(what)
+
+    def edit_functions(self, change: Callable[[str], tuple[list[str], str]]) -> None:
+        """`change` takes a function's body, and returns `alloca`s to put before it and the new body."""
+
+        def changed(function: re.Match[str]) -> str:
+            slots, body = change(function[2])
+            return function[1] + "".join(f"  {slot}\n" for slot in slots) + body
+
+        if self.has_code:
+            self.replace(_FUNCTION, changed, "any function")
+
     def optimise(self, *passes: str) -> None:
         """Run passes of DXC's LLVM, through `IDxcOptimizer::RunOptimizer`."""
+        if not self.has_code:
+            return
         options = (c_wchar_p * (len(passes) + 1))(*passes, "-S")
         try:
             with (
@@ -54,8 +76,11 @@ class Assembly:
 
     def node(self, *operands: str) -> str:
         """Add a metadata node, and return the way to refer to it."""
+        return self.special_node(f"!{{{', '.join(operands)}}}")
+
+    def special_node(self, text: str) -> str:
         name, self._next = f"!{self._next}", self._next + 1
-        self.text += f"\n{name} = !{{{', '.join(operands)}}}"
+        self.text += f"\n{name} = {text}"
         return name
 
     def bytes_node(self, data: bytes) -> str:
@@ -66,7 +91,11 @@ class Assembly:
 
     def structs(self) -> dict[str, tuple[str, int]]:
         """Return how the text spells each struct's name, and how many members it has."""
-        return {name_of(token[1:]): (token, len(split(body))) for token, body in _STRUCT.findall(self.text)}
+        found = _STRUCT.findall(self.text)
+        return {
+            name_of(token[1:]): (token, len(split(body.removeprefix("{").removesuffix("}"))))
+            for token, body in found
+        }
 
     def set_layout(self, layout: str) -> None:
         if "\ntarget datalayout" not in self.text:
@@ -77,16 +106,20 @@ class Assembly:
         for record in _ENTRY.finditer(self.text):
             if name_of(record[2]) == entry:
                 listed = re.search(rf"^{record[3]} = !\{{(.*)\}}$", self.text, re.M)
-                values = {int(key): value for key, value in _TAG.findall(listed[1] if listed else "")}
+                items = split(listed[1]) if listed else []
+                values = {
+                    int(key.split()[1]): value for key, value in zip(items[::2], items[1::2], strict=True)
+                }
                 values[tag] = change(values.get(tag))
                 # Equal lists are shared, so the entry gets one of its own. The order of the others matters.
                 tags = sorted(values, key=lambda key: key != 0)
                 node = self.node(*(f"i32 {key}, {values[key]}" for key in tags))
                 self.text = f"{self.text[: record.start()]}{record[1]}{node}}}{self.text[record.end() :]}"
                 return
+        raise unmatched(f"the entry point '{entry}'")
 
     def rename_entry(self, old: str, new: str) -> None:
-        self.text = _ENTRY.sub(lambda found: found[0].replace(found[2], f'"{new}"'), self.text)
+        self.replace(_ENTRY.pattern, lambda found: found[0].replace(found[2], f'"{new}"'), "the entry point")
         # Strings, which may hold source text, are matched only to be stepped over.
         self.text = re.sub(
             rf'{GLOBAL}|"[^"]*"|^;.*',
@@ -99,10 +132,10 @@ class Assembly:
 Edit = Callable[[Assembly], None]
 
 
-def rewrite(dxc: Dxc, container: Container, edits: Sequence[Edit]) -> None:
-    """Apply `edits` to each module in `container`, which then needs validating."""
+def rewrite(dxc: Dxc, container: Container, edits: Sequence[Edit], *, only: str = "") -> None:
+    """Apply `edits` to each module in `container`, or to `only` one. It then needs validating."""
     hashes_source = container.get("HASH", b"\0")[0] == 1
-    for part in [part for part in ("DXIL", "ILDB", "STAT") if part in container]:
+    for part in [only] if only else [part for part in ("DXIL", "ILDB", "STAT") if part in container]:
         assembly = Assembly(dxc, part, container[part])
         for edit in edits:
             edit(assembly)
@@ -116,8 +149,12 @@ def rewrite(dxc: Dxc, container: Container, edits: Sequence[Edit]) -> None:
         container["ILDN"] = container["ILDN"][:4] + name + container["ILDN"][4 + len(name) :]
 
 
+def unmatched(what: str) -> DxbuildError:
+    return DxbuildError(f"dxbuild has to change {what} in DXC's listing, and does not find it there")
+
+
 def _result(outcome: Outcome) -> bytes:
     if not outcome.ok:
         message = f"DXC could not rebuild the linked module: {outcome.log.strip()}"
-        raise DxbuildError(message, remedy="compile this shader directly")
+        raise DxbuildError(message)
     return outcome.data

@@ -3,34 +3,74 @@
 A link inherits the project's compiler flags. Most have done their work in the libraries and are left out.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from dxbuild.diagnostics import Diagnostic
+from dxbuild.errors import DxbuildError
+from dxbuild.link.model.outline import decode_outline
+from dxbuild.link.request import Library
+
+Option = tuple[str, ...]  # a flag with its values
 
 _PASSED = ("Qstrip_rootsignature", "Qkeep_reflect_in_dxil", "Qstrip_reflect_from_dxil")
-_ROOT_SIGNATURE = "put [RootSignature(...)] before the entry point"
 _IGNORED = {
-    "setrootsignature": _ROOT_SIGNATURE,
-    "rootsig_define": _ROOT_SIGNATURE,
+    "setrootsignature": "set `rootsig`, or put [RootSignature(...)] before the entry point",
     "setprivate": "add the PRIV part from a plugin",
     "exports": "use the `exports` key",
     "export_shaders_only": 'set exports = "entry-points"',
-    "spirv": "only DXIL can be linked: compile the shader directly",
 }
 
 
-class Options:
-    def __init__(self, flags: Sequence[str]) -> None:
-        self._flags = flags
-        # DXC takes `/` for `-`, and many options with `_` or `-`.
-        self._names = [flag[1:].replace("-", "_") if flag[:1] in ("-", "/") else "" for flag in flags]
+def name_of(option: Option) -> str:
+    """DXC takes many options with `_` or `-`, and some values after `=`."""
+    return option[0][1:].partition("=")[0].replace("-", "_")
 
-    def __contains__(self, option: str) -> bool:
-        return option.replace("-", "_") in self._names
+
+class Options:
+    """A list of DXC's flags, each with the values that follow it."""
+
+    def __init__(self, flags: Sequence[str]) -> None:
+        self.all: list[Option] = []
+        for flag in flags:
+            if flag.startswith("-") or not self.all:
+                self.all.append((flag,))
+            else:
+                self.all[-1] += (flag,)
+        self._last = {name_of(option): option for option in self.all}
+
+    def __contains__(self, name: str) -> bool:
+        return name.replace("-", "_") in self._last
+
+    def value(self, name: str) -> str:
+        """Return the value that the option is last given, or ""."""
+        flag, *values = self._last.get(name.replace("-", "_"), ("",))
+        return values[0] if values else flag.partition("=")[2]
 
     @property
     def debug(self) -> bool:
         return "Zi" in self or "Zs" in self
+
+    def embeds_debug(self, *, library: bool) -> bool:
+        """A linked library keeps its debug information for the next link."""
+        return (library or "Qembed_debug" in self) and "Qstrip_debug" not in self
+
+    @property
+    def root_macro(self) -> str:
+        return self.value("rootsig-define")
+
+    @property
+    def root_profile(self) -> str:
+        return self.value("force-rootsig-ver") or "rootsig_1_1"
+
+    def root_signature(self, libraries: Iterable[Library]) -> str:
+        """Return the text of the macro `root_macro` in the first of `libraries` that defines it."""
+        for leaf in (leaf for library in libraries for leaf in library.leaves()):
+            if leaf.outline and (text := decode_outline(leaf.outline).root_signature):
+                return text
+        raise DxbuildError(
+            f"no library of this link defines the macro '{self.root_macro}', which -rootsig-define names",
+            remedy="define it beside the entry point, or set `rootsig`",
+        )
 
     def linker_arguments(self, *, library: bool) -> list[str]:
         arguments = [f"-{name}" for name in _PASSED if name in self]
@@ -40,12 +80,9 @@ class Options:
             arguments.append("-Qstrip_debug")
         elif "Zss" in self:
             arguments += ["-Zi", "-Zss"]
-        for index, name in enumerate(self._names):
-            if name == "validator_version":
-                arguments += self._flags[index : index + 2]
-        return arguments
+        return [*arguments, *self._last.get("validator_version", ())]
 
     def problems(self) -> Iterator[Diagnostic]:
-        for flag, name in zip(self._flags, self._names, strict=True):
-            if remedy := _IGNORED.get(name.partition("=")[0]):
-                yield Diagnostic("error", f"a link cannot take the flag {flag}", remedy=remedy)
+        for option in self.all:
+            if remedy := _IGNORED.get(name_of(option)):
+                yield Diagnostic("error", f"a link cannot take the flag {option[0]}", remedy=remedy)

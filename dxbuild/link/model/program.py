@@ -1,29 +1,61 @@
 """Work out which functions a link takes from which library, as DXC's linker will."""
 
+import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from dxbuild.diagnostics import Diagnostic
 from dxbuild.ir.symbols import Function
 from dxbuild.link.model.library import ParsedLibrary, Resource
-from dxbuild.link.model.mangling import signature
+from dxbuild.link.model.mangling import bare_name, signature
+from dxbuild.link.model.outline import Reach, State, decode_outline
+from dxbuild.link.request import Library
+
+Access = tuple[tuple[int, ...], ...]  # the qualifiers of each member of a ray payload
+
+_SUFFIX = re.compile(r"(\.\d+)+$")
+
+
+def unnumbered(struct: str) -> str:
+    """LLVM numbers a struct whose name is taken."""
+    return _SUFFIX.sub("", struct)
 
 
 @dataclass(frozen=True, eq=False)
 class Input:
-    """A library in one link."""
+    """A compiled library in one link."""
 
-    name: str
-    source: str | None
+    library: Library
     unit: ParsedLibrary
 
+    @property
+    def name(self) -> str:
+        return self.library.name
+
+    @property
+    def source(self) -> str | None:
+        return self.library.source
+
+    @property
+    def is_prebuilt(self) -> bool:
+        """Whether some of it comes without source."""
+        return not all(leaf.outline for leaf in self.library.leaves())
+
+    def compiled_with(self, *options: str) -> bool:
+        lines = [f" {' '.join(leaf.flags)} " for leaf in self.library.leaves()]
+        return all(f" {option} " in line for option in options for line in lines)
+
     def __str__(self) -> str:
-        return f"library '{self.name}'" + (f" ({self.source})" if self.source else "")
+        return str(self.library)
 
 
-def refusal(message: str, place: Input | None, remedy: str, lines: Iterable[str] = ()) -> Diagnostic:
+def refusal(
+    message: str, place: Input | Library | None, remedy: str, lines: Iterable[str] = ()
+) -> Diagnostic:
     detail = "\n".join(f"  {line}" for line in lines)
     return Diagnostic("error", message, place.source if place else None, detail=detail, remedy=remedy)
 
@@ -48,7 +80,10 @@ class Symbol(NamedTuple):
 
 @dataclass
 class Program:
+    """The libraries of one link, and the functions that it takes from each."""
+
     inputs: Sequence[Input]
+    aliases: Mapping[str, str] = field(default_factory=dict)  # between names of one source file
     definitions: dict[str, Symbol] = field(init=False)  # the first of each exported name
     roots: list[Symbol] = field(default_factory=list)
     reached: dict[Symbol, Symbol | None] = field(default_factory=dict)  # each with its first caller
@@ -76,7 +111,10 @@ class Program:
             self.reached.setdefault(symbol, caller)
 
     def closure(self, roots: Iterable[Symbol]) -> dict[Symbol, Symbol | None]:
-        """Return what `roots` reach, each with its caller on a shortest chain."""
+        """Return what `roots` reach, each with its caller on a shortest chain.
+
+        networkx could do this, but importing it takes a worker as long as ten links.
+        """
         callers: dict[Symbol, Symbol | None] = dict.fromkeys(roots)
         queue = deque(callers)
         while queue:
@@ -109,6 +147,37 @@ class Program:
     @property
     def contributors(self) -> list[Input]:
         return list(dict.fromkeys(symbol.input for symbol in self.reached))
+
+    def reached_in(self, library: Input) -> list[Symbol]:
+        return [symbol for symbol in self.reached if symbol.input is library]
+
+    def words(self, library: Input) -> set[str]:
+        """Return those words of `outline` that are in the source of what the link takes from `library`."""
+        return {word for reach in self._sources_of(library) for word in reach.words}
+
+    def state(self, library: Input) -> Iterator[State]:
+        """Yield the variables from headers that are in that source."""
+        for reach in self._sources_of(library):
+            for state in reach.state:
+                yield replace(state, file=self.aliases.get(state.file, state.file))
+
+    def _sources_of(self, library: Input) -> Iterator[Reach]:
+        whole = library.library
+        if whole.outline and whole.exports is None:
+            outline = decode_outline(whole.outline)
+            for symbol in self.reached_in(library):
+                if symbol.function.exported:
+                    yield outline.functions.get(bare_name(symbol.name), outline.whole)
+        else:  # an export map may have renamed its functions
+            yield from (decode_outline(leaf.outline).whole for leaf in whole.leaves() if leaf.outline)
+
+    def payloads(self) -> dict[tuple[str, int], dict[Access, Input]]:
+        """Return how the libraries declare each ray payload, by its name and number of members."""
+        found: dict[tuple[str, int], dict[Access, Input]] = {}
+        for library in self.contributors:
+            for struct, access in library.unit.payloads:
+                found.setdefault((unnumbered(struct), len(access)), {}).setdefault(access, library)
+        return found
 
     def variables(self) -> dict[tuple[Input, str], Symbol]:
         """Return the variables in use, each with its first user."""

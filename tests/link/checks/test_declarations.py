@@ -5,7 +5,7 @@ import pytest
 from dxbuild.container.reflection import reflect
 from dxbuild.link.request import Library
 from tests.link.execute import constant, execute
-from tests.link.workshop import PIXEL
+from tests.link.workshop import PIXEL, prebuilt
 
 
 def test_loose_globals_would_alias(shop):
@@ -27,7 +27,9 @@ def test_loose_globals_from_one_header_link(shop):
 
 def test_a_clash_in_code_that_is_dropped_does_not_count(shop):
     dropped = "float bias; export float unused() { return bias; }"
-    assert execute(shop.output(shop.pair(("float gain;", "gain"), (dropped, "1"))))[:2] == (constant(0, 0), 1)
+    entry, other = shop.pair(("float gain;", "gain"), (dropped, "1"))
+    assert execute(shop.output([entry, prebuilt(other)]))[:2] == (constant(0, 0), 1)
+    assert execute(shop.auto([other, entry])[0])[:2] == (constant(0, 0), 1)
 
 
 @pytest.mark.parametrize(
@@ -217,7 +219,9 @@ def test_an_automatic_space_would_be_ignored_or_collide(shop):
     bindings = reflect(shop.bare_output(shop.pair(*sources), "ps_6_6", *flags)).bindings
     assert [binding.space for binding in bindings] == [0, 0]
     assert "ignores -auto-binding-space" in shop.refusal(shop.pair(*sources), flags=flags)
-    assert "both take register(t0, space3)" in shop.refusal(shop.pair(*sources, *flags), flags=flags)
+    shader, why = shop.auto(shop.pair(*sources, *flags), flags=flags)
+    assert "ignores -auto-binding-space" in why
+    assert [(each.space, each.register) for each in reflect(shader).bindings] == [(3, 0), (3, 1)]
 
 
 def test_stripped_libraries_are_not_trusted_in_silence(shop):

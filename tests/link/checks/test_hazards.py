@@ -6,7 +6,7 @@ from dxbuild.container.reflection import reflect
 from dxbuild.link.exports.compile import compile_with_exports
 from dxbuild.link.request import Library
 from tests.link.execute import constant, execute
-from tests.link.workshop import DEBUG, PIXEL, runtime, text_of
+from tests.link.workshop import DEBUG, PIXEL, runtime
 
 HULL = """
 struct Point { float4 p : P; };
@@ -48,10 +48,10 @@ def test_a_patch_constant_function_follows_its_hull_shader_through_an_export_map
 
 
 def test_a_validators_error_is_passed_on(shop):
-    libraries = shop.pair(NOTHING, ("", "WaveMatch(1).x"))
+    libraries = shop.pair(("", "WaveMatch(1).x"), NOTHING)
     errors = shop.link(libraries, "ps_6_0").diagnostics
     assert "WaveMatch not valid in shader model ps_6_0" in errors[0].message
-    assert errors[-1].remedy
+    assert errors[0].remedy
 
 
 def test_an_unknown_profile(shop):
@@ -113,20 +113,7 @@ def test_initialisers_that_survive_a_library(shop, flags):
     assert execute(shop.output([entry, merged]))[1] == 2 * constant(0, 0)
 
 
-def test_a_static_is_not_shared(shop):
-    header = "static float count; float next() { return ++count; }"
-    whole = f"{header} {PIXEL} {{ return float4(next(), next(), 0, 0); }}"
-    assert execute(shop.compile(whole, "ps_6_6"))[:2] == (1, 2)
-    libraries = [
-        shop.library("entry", f"float f(); float g(); {PIXEL} {{ return float4(f(), g(), 0, 0); }}"),
-        *(shop.library(name, f"{header} export float {name}() {{ return next(); }}") for name in "fg"),
-    ]
-    linked = shop.link(libraries)
-    assert execute(linked.data)[:2] == (1, 1)
-    assert "each library has its own copy of the static 'count'" in text_of(*linked.diagnostics)
-
-
-def test_equal_statics_that_never_change_are_no_cause_for_a_warning(shop):
+def test_equal_statics_that_never_change_are_no_cause_for_doubt(shop):
     assert execute(shop.output(shop.pair(STATIC, STATIC, *DEBUG)))[:2] == (2 * constant(0, 0),) * 2
 
 

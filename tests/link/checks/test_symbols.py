@@ -1,8 +1,11 @@
 """Names: entry points, duplicates, undefined functions, and inputs that are no use."""
 
+import re
+
 import pytest
 
 from dxbuild.container import Container, sign
+from dxbuild.container.parts import compiler_version
 from dxbuild.link.model.mangling import signature
 from dxbuild.link.model.rdat_symbols import defined_functions, imported_functions
 from dxbuild.link.request import Library
@@ -91,10 +94,26 @@ def test_helpers_in_a_shared_header_do_not_clash_under_the_defaults(shop):
 
 def test_libraries_of_different_compilers(shop):
     entry, other = shop.pair(("", "0"), ("", "1"))
-    (ident,) = (line for line in shop.text(other.data).splitlines() if '!{!"dxc' in line)
-    foreign = shop.dxc.assemble(shop.text(other.data).replace(ident, '!0 = !{!"dxc 1.2"}').encode()).data
-    libraries = [entry, Library("vendor", "vendor.dxil", foreign)]
-    assert "library 'vendor' (vendor.dxil): dxc 1.2" in shop.refusal(libraries)
+    foreign = Container.parse(other.data)
+    foreign["VERS"] = compiler_version.encode(compiler_version.CompilerVersion(1, 2, commit_sha="abc"))
+    libraries = [entry, Library("vendor", "vendor.dxil", foreign.to_bytes())]
+    assert "conflicting compiler versions" in shop.bare(libraries).log
+    assert "library 'vendor' (vendor.dxil): DXC 1.2.0 (abc)" in shop.refusal(libraries)
+
+
+def test_an_assembled_library_names_no_compiler_and_links(shop):
+    entry, other = shop.pair(("", "0"), ("", "1"))
+    text = re.sub(r'!"dxc[^"]*"', '!"another tool"', shop.text(other.data))
+    assembled = Container.parse(shop.dxc.assemble(text.encode()).data)
+    assembled.pop("VERS", None)
+    assert shop.output([entry, Library("vendor", "vendor.dxil", assembled.to_bytes())])
+
+
+@pytest.mark.parametrize("method", ["linker", "source"])
+def test_a_mistyped_flag_is_refused(shop, method):
+    libraries = shop.pair(("", "0"), ("", "1"))
+    message = shop.refusal(libraries, flags=("-Qstrip_rootsignatur",), method=method)
+    assert "Unknown argument: '-Qstrip_rootsignatur'" in message
 
 
 def test_inputs_that_are_not_libraries(shop):

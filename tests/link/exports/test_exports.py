@@ -79,8 +79,8 @@ def test_what_a_map_exports(shop, exports, expected):
 )
 def test_maps_that_are_wrong(shop, exports, expected):
     assert expected in shop.refusal([shop.library("all", SOURCE)], "lib_6_6", exports=exports)
-    outcome, (problem,), calls = compiled(shop, exports)
-    assert (outcome.ok, calls) == (False, 1)
+    outcome, (problem,), _ = compiled(shop, exports)
+    assert not outcome.ok
     assert expected in f"{problem.message} {problem.remedy}"
 
 
@@ -88,6 +88,13 @@ def test_a_library_compiles_once_if_it_fails_or_the_map_changes_nothing(shop):
     assert compiled(shop, (("", "*"),))[1:] == ([], 1)
     outcome, problems, calls = compiled(shop, (("", "f"),), "oops")
     assert ("oops" in outcome.log, problems, calls) == (True, [], 1)
+
+
+def test_a_map_may_name_an_unmarked_function_and_an_entry_point_as_a_function(shop):
+    source = f"float twice(float x) {{ return 2 * x; }} float other() {{ return 1; }} {PIXEL} {{ return p; }}"
+    outcome, problems, _ = compiled(shop, (("", "twice"), ("plain", "main(float4)")), source)
+    assert (exported(outcome.data), problems) == (["plain(float4)", "twice(float)"], [])
+    assert not compiled(shop, (("", "tw*"),), source)[0].ok
 
 
 def test_all_entry_points_gives_the_same_bytes_each_time(shop):

@@ -4,8 +4,7 @@ import pytest
 
 from dxbuild.container import Container
 from dxbuild.container.reflection import reflect
-from dxbuild.ir.metadata import read_metadata
-from dxbuild.ir.module import load_module
+from dxbuild.link.model.read import read_library
 from dxbuild.link.request import Library
 from tests.link.execute import execute
 from tests.link.workshop import DEBUG, PIXEL
@@ -42,6 +41,22 @@ def test_a_root_signature_survives_a_link_to_a_library(shop, first, between):
     merged = Library("merged", None, shop.output(libraries, between, exports=(("Lit", "main"),)))
     direct = root_signature(shop.compile(OTHER + rooted(), "ps_6_5"))
     assert root_signature(shop.output([merged], "ps_6_5", entry="Lit")) == direct
+
+
+@pytest.mark.parametrize("method", ["linker", "source"])
+def test_a_root_signature_from_a_macro(project, shop, method):
+    source = f'#define ROOT "CBV(b0), " "SRV(t1)"\n{OTHER} {PIXEL} {{ return f(); }}'
+    project.write("main.hlsl", source)
+    project.manifest(f"""
+        defaults.dxil_flags = ["-rootsig-define", "ROOT"]
+        library.main.source = "main.hlsl"
+        link.whole = {{ libraries = ["main"], profile = "ps_6_6", method = "{method}" }}
+    """)
+    project.build()
+    direct = shop.compile(source, "ps_6_6", "-rootsig-define", "ROOT")
+    assert root_signature(project.read("whole.dxil")) == root_signature(direct) is not None
+    project.write("main.hlsl", source.replace("ROOT", "OTHER"))
+    assert "ROOT" in project.fail().text
 
 
 def test_a_root_signature_must_cover_the_other_libraries(shop):
@@ -81,8 +96,7 @@ def test_a_mended_shader_keeps_its_code_and_reflection(shop):
 
 
 def payload_qualifiers(data):
-    nodes = read_metadata(str(load_module(data))).get("dx.dxrPayloadAnnotations", ())
-    return [operand for node in nodes for operand in node]
+    return list(read_library(data).payloads)
 
 
 def payload_library(shop, name, writers="miss", *flags):

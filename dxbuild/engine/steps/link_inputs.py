@@ -1,0 +1,171 @@
+"""Gather what a link takes: each library's compiled form and source, as a worker has read them.
+
+A worker reads a library once, and its `Study` is cached as a compile's result is. So a relink reads only the
+library that changed.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+import msgspec
+
+from dxbuild.cache.results import Result, key_of
+from dxbuild.diagnostics import Diagnostic
+from dxbuild.dxc.arguments import without_preprocessor_options
+from dxbuild.engine.state.records import Doubt
+from dxbuild.engine.steps.context import Context
+from dxbuild.engine.steps.outcome import Made
+from dxbuild.files.inputs import Inputs
+from dxbuild.futures import Task
+from dxbuild.graph.plan import Step
+from dxbuild.link.model.flags import Options
+from dxbuild.link.request import Library, Study, StudyRequest
+from dxbuild.project.model import Target
+from dxbuild.workers import protocol
+
+_KEPT_BYTES = 64 << 20
+
+
+@dataclass
+class _Recent:
+    """The studies of one build, by key. Many links take each."""
+
+    studies: dict[bytes, Study] = field(default_factory=dict)
+    size: int = 0
+
+
+_recent: WeakKeyDictionary[Context, _Recent] = WeakKeyDictionary()
+
+
+@dataclass
+class Taken:
+    """One library of a link, or a link within it."""
+
+    step: Step
+    flags: tuple[str, ...]
+    study: Study
+    parts: "list[Taken]"
+
+    def leaves(self) -> "Iterator[Taken]":
+        if self.step.kind != "link":
+            yield self
+        for part in self.parts:
+            yield from part.leaves()
+
+    def library(self, *, with_source: bool) -> Library:
+        target, study = self.step.target, self.study
+        parts = tuple(part.library(with_source=with_source) for part in self.parts)
+        library = Library(
+            target.name, target.source, b"", flags=self.flags, exports=target.exports, parts=parts
+        )
+        if with_source:
+            return msgspec.structs.replace(
+                library, outline=study.outline, text=study.text, macros=study.macros, files=study.files
+            )
+        return msgspec.structs.replace(library, outline=study.outline, data=study.data, summary=study.summary)
+
+    def key(self, *, with_source: bool) -> list[object]:
+        """Return all that tells the result of `library` from another's."""
+        target = self.step.target
+        content = self.study.digest if with_source else self.study.outline
+        parts = [part.key(with_source=with_source) for part in self.parts]
+        return [target.name, target.source, target.exports, self.flags, content, parts]
+
+
+def flags_of(library: Target, format: str) -> tuple[str, ...]:
+    return library.spirv_flags if format == "spirv" else library.flags["dxil"]
+
+
+def take(link: Step, library: Step, context: Context, urgency: float, *, built: bool) -> Task[Taken]:
+    """`built` says that `library` is up to date, and that its compiled form is wanted."""
+    parts = []
+    for part in library.sources:
+        parts.append((yield from take(link, part, context, urgency, built=False)))
+    target = library.target
+    flags = flags_of(target, link.format)
+    arguments: tuple[str, ...] = ()
+    if library.kind == "compile":
+        defines = [f"-D{macro}={text}" for macro, text in (*target.defines.items(), *library.defines.items())]
+        arguments = ("-T", target.profile, *flags, *(f"-I{folder}" for folder in target.include), *defines)
+    study = Study()
+    if arguments or built:
+        options = Options(link.target.flags[link.format])
+        bare = Library(target.name, target.source, b"", flags=flags, exports=target.exports)
+        request = StudyRequest(bare, arguments, options.root_macro, options.debug or "fspv-debug" in options)
+        study = yield from _study(link, library, request, context, urgency, built=built)
+    return Taken(library, tuple(without_preprocessor_options(flags)), study, parts)
+
+
+def _study(
+    link: Step, library: Step, request: StudyRequest, context: Context, urgency: float, *, built: bool
+) -> Task[Study]:
+    files, asked = context.workspace.files, context.judge.signature(link)
+    source = files.look(request.library.source or "") if request.arguments else None
+    product = context.records.by_name[library.name].product if built else b""
+    key = key_of("study", asked.tool, asked.code, request, product, source and source.digest)
+    recent = _recent.setdefault(context, _Recent())
+
+    def reuse() -> Task[Made | None]:
+        if key in recent.studies:
+            return Made(None)
+        hit = yield from (context.cache.get_direct(key, context.judge.inputs.holds))
+        return Made(hit.result) if hit else None
+
+    def read() -> Task[Made]:
+        whole = msgspec.structs.replace(request.library, data=context.product(library) if built else b"")
+        payload = msgspec.msgpack.encode(msgspec.structs.replace(request, library=whole))
+        answer = yield from context.ask(link, protocol.Call("dxbuild.link.study:handle", payload), urgency)
+        return Made(Result(answer.data), ran=True)
+
+    if known := recent.studies.get(key):
+        return known
+    made = yield from context.once(link, key, reuse, read())
+    if made.result is None:
+        return recent.studies[key]
+    study = msgspec.msgpack.decode(made.result.data, type=Study)
+    if made.ran and context.judge.inputs.now(study.inputs) == study.inputs:
+        context.cache.put_direct(key, study.inputs, made.result)
+    recent.size += len(made.result.data)
+    if recent.size > _KEPT_BYTES:
+        recent.studies, recent.size = {}, 0
+    recent.studies[key] = study
+    return study
+
+
+def inputs_of(leaves: list[Taken], context: Context) -> tuple[Inputs, Doubt | None]:
+    """Return the files behind all `leaves`, and why the link may differ next time although they do not."""
+    read = [each for leaf in leaves for each in leaf.study.inputs]
+    inputs = context.judge.inputs.now(tuple({each.name: each for each in read}.values()))
+    digests = {each.name: each.digest for each in inputs}
+    if any(digests[each.name] != each.digest for each in read):
+        _recent.pop(context, None)
+        return inputs, Doubt.SAVED
+    return inputs, Doubt.CLOCK if any(leaf.study.reads_clock for leaf in leaves) else None
+
+
+def untold_axes(leaves: list[Taken]) -> Iterator[Diagnostic]:
+    """Warn of a library that tests a macro which only another library gets."""
+    owners = {axis: leaf.step.target for leaf in leaves for axis in macro_axes(leaf.step.target)}
+    for leaf in leaves if owners else ():
+        target = leaf.step.target
+        for macro, file, line in leaf.study.tested:
+            if macro in owners and not _is_given(macro, target):
+                yield Diagnostic(
+                    "warning",
+                    f"library '{target.name}' tests {macro}, but only library '{owners[macro].name}' "
+                    "has that axis",
+                    file,
+                    line,
+                    remedy=f"give '{target.name}' the axis too, or a value for {macro} in its `defines`",
+                )
+
+
+def macro_axes(library: Target) -> list[str]:
+    return [axis for axis in library.axes if axis not in library.named_axes]
+
+
+def _is_given(macro: str, library: Target) -> bool:
+    flags = " ".join(library.flags["dxil"]).replace("-D ", "-D").split()
+    by_flag = any(flag.partition("=")[0] == f"-D{macro}" for flag in flags)
+    return macro in library.axes or macro in library.defines or by_flag

@@ -1,0 +1,100 @@
+"""Make debug information name the real files and lines. DXC ignores `#line` there, so it is rewritten."""
+
+import itertools
+import re
+import struct
+from collections.abc import Iterable
+
+from dxbuild.container import Container
+from dxbuild.dxc.arguments import name_of
+from dxbuild.hlsl.tokens import decode, read_mark, unescaped
+from dxbuild.ir.text import escape
+from dxbuild.link.mends.module_text import Assembly
+
+Place = tuple[str, int]
+
+_NODE = r"^(!\d+) = (?:distinct )?!(DI\w+)\(.*\bline: (\d+).*"
+_LINE = re.compile(r"\b(line|scopeLine): (\d+)")
+_FILE = re.compile(r"\bfile: !\d+")
+_SCOPE = re.compile(r"\bscope: (!\d+)")
+_BLOCK = 512
+_MSF_MAGIC = b"Microsoft C/C++ MSF 7.00\r\n\x1aDS\0\0\0"
+_PDB_VERSION = 20000404
+
+
+def places_of(merged: bytes) -> dict[int, Place]:
+    """Return the file and line that each line of `merged` came from."""
+    places, file, line = {}, "", 1
+    for number, text in enumerate(decode(merged).split("\n"), 1):
+        if text.startswith("#line ") and (mark := read_mark(text)):
+            file, line = name_of(unescaped(mark[0])), mark[1]
+        elif file:
+            places[number] = file, line
+            line += 1
+    return places
+
+
+def relocate(places: dict[int, Place], files: Iterable[tuple[str, bytes]], assembly: Assembly) -> None:
+    """Move each location to its real file, and embed those `files` beside the merged source."""
+    nodes: dict[str, str] = {}
+
+    def file_node(file: str) -> str:
+        if file not in nodes:
+            nodes[file] = assembly.special_node(
+                f'!DIFile(filename: "{escape(file.encode())}", directory: "")'
+            )
+        return nodes[file]
+
+    found = list(re.finditer(_NODE, assembly.text, re.M))
+    file_of = {node[1]: places[int(node[3])][0] for node in found if int(node[3]) in places}
+    moved, blocks = {}, {}
+    for node in found:
+        if (file := file_of.get(node[1])) is None:
+            continue
+        text = _LINE.sub(lambda line: f"{line[1]}: {places.get(int(line[2]), ('', 0))[1]}", node[0])
+        text = _FILE.sub(f"file: {file_node(file)}", text)
+        # A location has no file but its scope's, and a function may include another file.
+        scope = _SCOPE.search(text)
+        if node[2] == "DILocation" and scope and file_of.get(scope[1]) != file:
+            if (scope[1], file) not in blocks:
+                block = f"!DILexicalBlockFile(scope: {scope[1]}, file: {file_node(file)}, discriminator: 0)"
+                blocks[scope[1], file] = assembly.special_node(block)
+            text = _SCOPE.sub(f"scope: {blocks[scope[1], file]}", text)
+        moved[node[1]] = text
+    if moved:
+        assembly.replace(_NODE, lambda node: moved.get(node[1], node[0]), "the debug locations")
+    texts = [assembly.node(f'!"{escape(name.encode())}"', f'!"{escape(data)}"') for name, data in files]
+    contents = r"^(!dx\.source\.contents = !\{.*)\}"
+    assembly.replace(contents, ", ".join([r"\1", *texts]) + "}", "the list of source files")
+
+
+def debug_container(shader: Container) -> bytes:
+    """Return the parts that go into the PDB of a shader that still has its debug information."""
+    parts = ("ILDN", "HASH", "STAT", "VERS", "ILDB")
+    return Container([(name, shader[name]) for name in parts if name in shader]).to_bytes()
+
+
+def pdb_of(container: bytes) -> bytes:
+    """Wrap `container` as DxilPDB.cpp does."""
+    shader_hash = Container.parse(container)["HASH"][4:]
+    header = struct.pack("<3I16s7I", _PDB_VERSION, 0, 1, shader_hash, 0, 0, 1, 0, 0, 0, 0)
+    streams = [b"", header, b"", b"", b"", container]
+    # After the superblock and two maps of free blocks: the directory's blocks, the directory, the streams.
+    stream_blocks = sum(map(_blocks, streams))
+    directory_size = 4 * (1 + len(streams) + stream_blocks)
+    directory_blocks = -(-directory_size // _BLOCK)
+    numbers = itertools.count(3 + -(-4 * directory_blocks // _BLOCK))
+    addresses = _words(itertools.islice(numbers, directory_blocks))
+    directory = _words([len(streams), *map(len, streams), *itertools.islice(numbers, stream_blocks)])
+    counted = 3 + directory_blocks + stream_blocks  # DXC leaves the directory's own list out
+    superblock = _MSF_MAGIC + _words([_BLOCK, 1, counted, directory_size, 0, 3])
+    pieces = [superblock, b"\0", b"\0", addresses, directory, *streams]
+    return b"".join(piece.ljust(_blocks(piece) * _BLOCK, b"\0") for piece in pieces)
+
+
+def _blocks(data: bytes) -> int:
+    return -(-len(data) // _BLOCK)
+
+
+def _words(numbers: Iterable[int]) -> bytes:
+    return b"".join(number.to_bytes(4, "little") for number in numbers)

@@ -1,0 +1,196 @@
+"""Find the functions that each library offers to the others, through any export maps and inner links."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from dxbuild.diagnostics import Diagnostic
+from dxbuild.errors import DxbuildError
+from dxbuild.link.exports import patterns
+from dxbuild.link.model.flags import Options
+from dxbuild.link.model.mangling import Prototype
+from dxbuild.link.model.program import refusal
+from dxbuild.link.request import ExportMap, Library
+from dxbuild.link.source.reach import Reached
+from dxbuild.link.source.unit import COLUMN_MAJOR, ROW_MAJOR, Item, Unit, unit_of
+
+
+class RefusedError(Exception):
+    """The sources cannot be one program."""
+
+    def __init__(self, problems: Sequence[Diagnostic], undefined: Sequence[str] = ()) -> None:
+        self.problems, self.undefined = problems, undefined
+
+
+class Source:
+    """A library with source, in one link."""
+
+    def __init__(self, library: Library) -> None:
+        self.library = library
+        self.options = Options(library.flags)
+        self.unit: Unit = unit_of(library.text, ROW_MAJOR if "Zpr" in self.options else COLUMN_MAJOR)
+        self.reached = Reached(self.unit)
+        self.scopes: list[list[Export]] = []  # what its calls may resolve to, innermost first
+
+    def __str__(self) -> str:
+        return str(self.library)
+
+    @cached_property
+    def definitions(self) -> list["Export"]:
+        items = (item for item in self.unit.items if item.is_function and item.declaration.has_body)
+        return [Export(item.names[0], self, item) for item in items]
+
+    @cached_property
+    def exports(self) -> list["Export"]:
+        """What leaves the library, under its public names."""
+        marked = [each for each in self.definitions if self.marks(each.item)]
+        return mapped(self.library, marked, self.definitions, [self])
+
+    def marks(self, function: Item) -> bool:
+        """Say whether the source itself exports `function`."""
+        specifiers = function.declaration.specifiers
+        if function.is_entry or "export" in specifiers:
+            return True
+        by_default = self.options.value("default-linkage") == "external"
+        return by_default and specifiers.isdisjoint(("static", "inline", "template"))
+
+    def imports(self, name: str) -> list[Item]:
+        """Return the prototypes of that name that it does not define."""
+        functions = [each for each in self.unit.named.get(name, ()) if each.is_function]
+        if all(each.declaration.has_body for each in functions):
+            return []
+        defined = {overload(each) for each in functions if each.declaration.has_body}
+        private = ("static", "template")
+        return [
+            each
+            for each in functions
+            if overload(each) not in defined and each.declaration.specifiers.isdisjoint(private)
+        ]
+
+    def providers(self, name: str) -> list["Export"]:
+        """Return other libraries' functions that its prototypes of that name may stand for."""
+        own = (each for each in self.unit.named[name] if each.is_function and each.declaration.has_body)
+        found: dict[object, Export | None] = dict.fromkeys(map(overload, own))
+        for scope in self.scopes:
+            for export in scope:
+                if export.name == name and not export.item.is_entry:
+                    found.setdefault(overload(export.item), export)
+        return [export for export in found.values() if export]
+
+
+class Export(NamedTuple):
+    name: str  # the public one
+    source: Source
+    item: Item
+
+    def __str__(self) -> str:
+        return "::".join((*self.item.declaration.scope, str(self.item.head._replace(name=self.name))))
+
+
+def overload(function: Item) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Return what tells a function from the others of its name."""
+    declaration, head = function.declaration, function.head
+    return (*declaration.scope, *filter(None, [head.owner])), head.overload
+
+
+@dataclass
+class Linkage:
+    """The libraries of a link, or of a link within it, and what they offer together."""
+
+    sources: list[Source] = field(default_factory=list)
+    exports: list[Export] = field(default_factory=list)
+
+
+def resolve(libraries: Sequence[Library]) -> Linkage:
+    linkage = Linkage()
+    for library in libraries:
+        if library.parts:
+            inner = resolve(library.parts)
+            linkage.sources += inner.sources
+            linkage.exports += mapped(library, inner.exports, inner.exports, inner.sources)
+        elif library.text:
+            linkage.sources.append(source := Source(library))
+            linkage.exports += source.exports
+        else:
+            remedy = 'give it a `source` in HLSL, or set method = "linker"'
+            raise DxbuildError(f"{library} is prebuilt, so it cannot be linked from source", remedy=remedy)
+    if problems := list(_duplicates(linkage.exports)):
+        raise RefusedError(problems)
+    for source in linkage.sources:
+        source.scopes.append(linkage.exports)
+    return linkage
+
+
+def mapped(
+    library: Library, marked: Sequence[Export], every: Sequence[Export], sources: Sequence[Source]
+) -> list[Export]:
+    """Apply the library's export map. A pattern without `*` may name any of `every`."""
+    if library.exports is None:
+        return list(marked)
+    subobjects = [item for source in sources for item in source.unit.items if item.is_subobject]
+    kept: dict[Export, None] = {}
+    for public, pattern in library.exports:
+        found = list(_matches(pattern, marked)) or list(_matches(pattern, () if "*" in pattern else every))
+        if not found and not subobjects:
+            raise DxbuildError(
+                f"{library} cannot export '{pattern}': nothing matches it", file=library.source
+            )
+        kept |= {
+            export._replace(name=public.replace("*", star) or export.name): None for export, star in found
+        }
+    if subobjects and _changes_subobjects(library.exports, marked, kept):
+        raise DxbuildError(
+            f"{library} has subobjects, and a link from source cannot take them through its export map",
+            remedy="put the map on the last link",
+            file=library.source,
+        )
+    return list(kept)
+
+
+def wanted_by(export_map: ExportMap, exports: Sequence[Export]) -> list[Export]:
+    """Return those of `exports` whose names the map may mean. All, if a pattern is for something else."""
+    names = set()
+    for _, pattern in export_map:
+        found = {export.name for export, _ in _matches(pattern.partition("(")[0], exports)}
+        names |= found or {export.name for export in exports}
+    return [export for export in exports if export.name in names]
+
+
+def _matches(pattern: str, exports: Sequence[Export]) -> Iterator[tuple[Export, str]]:
+    for export in exports:
+        if pattern == patterns.ENTRY_POINTS:
+            star = export.name if export.item.is_entry else None
+        else:
+            scope, parameters = overload(export.item)
+            star = patterns.match_prototype(pattern, Prototype("::".join((*scope, export.name)), parameters))
+        if star is not None:
+            yield export, star
+
+
+def _changes_subobjects(exports: ExportMap, before: Sequence[Export], after: dict[Export, None]) -> bool:
+    entries = [{each for each in side if each.item.is_entry} for side in (before, after)]
+    return entries[0] != entries[1] or any(not any(_matches(pattern, before)) for _, pattern in exports)
+
+
+def _duplicates(exports: Sequence[Export]) -> Iterator[Diagnostic]:
+    """A function that a shared header exports is one function."""
+    owners: dict[object, dict[object, Export]] = {}
+    for export in exports:
+        declaration = export.item.declaration
+        own = export.item.file == export.source.library.source
+        origin = (
+            export.source
+            if own
+            else (export.item.file.rpartition("/")[2], declaration.line, declaration.digest)
+        )
+        key = export.name, None if export.item.is_entry else overload(export.item)
+        owners.setdefault(key, {}).setdefault(origin, export)
+    for first, *others in (same.values() for same in owners.values()):
+        if any(other.source is not first.source for other in others):
+            yield refusal(
+                f"'{first}' is defined {'twice' if len(others) == 1 else 'several times'}",
+                others[0].source.library,
+                "keep one definition",
+                [f"in {each.source}" for each in (first, *others)],
+            )

@@ -1,0 +1,113 @@
+"""Read one library for the links that take it, in a worker: its source, its compiled form, or both."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from typing import Protocol
+
+import msgspec
+from msgspec.structs import replace
+
+from dxbuild.diagnostics import Diagnostic
+from dxbuild.dxc import preprocess, sources
+from dxbuild.dxc.compilation import Compilation
+from dxbuild.dxc.library import Dxc
+from dxbuild.errors import DxbuildError
+from dxbuild.files.inputs import File, Read
+from dxbuild.link.model.flags import Options
+from dxbuild.link.request import Study, StudyRequest
+from dxbuild.link.source.outline import outline_of, untold_macros
+
+# -P prints a pragma as it stands, but a compile expands the macro in this one.
+_PACKED_BY_MACRO = re.compile(rb"#[ \t]*pragma[ \t]+pack_matrix[ \t]*\([ \t]*(?!row_major\b|column_major\b)")
+_STAND_IN = b"dxbuild_pack_matrix("
+
+
+class Bench(Protocol):
+    @property
+    def compiler(self) -> Callable[[], Dxc]: ...
+
+    @property
+    def read(self) -> Read: ...
+
+
+def handle(payload: bytes, bench: Bench) -> bytes:
+    request = msgspec.msgpack.decode(payload, type=StudyRequest)
+    return msgspec.msgpack.encode(study(bench.compiler(), request, bench.read))
+
+
+def fails_only_alone(payload: bytes, bench: Bench) -> bytes:
+    """Answer with something if a library fails to compile although its syntax and its types are right."""
+    request = msgspec.msgpack.decode(payload, type=StudyRequest)
+    unit = Compilation(bench.compiler(), request.library.source or "", request.arguments, bench.read)
+    try:
+        is_well_formed = "error" not in unit.run(["-ast-dump"]).log
+        return b"yes" if is_well_formed else b""
+    except DxbuildError:
+        return b""
+
+
+def study(dxc: Dxc, request: StudyRequest, read: Read) -> Study:
+    found = _study_source(dxc, request, read) if request.arguments else Study()
+    if not request.library.data:
+        return found
+    from dxbuild.link.mends import linkable
+    from dxbuild.link.model.read import read_library
+
+    try:
+        parsed = read_library(request.library.data)
+        data = linkable(dxc, request.library.data, parsed)
+    except DxbuildError:
+        return replace(found, data=request.library.data)  # the link reads it again, and says what is wrong
+    return replace(found, summary=msgspec.msgpack.encode(parsed), data=data)
+
+
+def _study_source(dxc: Dxc, request: StudyRequest, read: Read) -> Study:
+    library = request.library
+    arguments = list(request.arguments)
+    if request.root_macro not in ("", Options(arguments).root_macro):
+        arguments += ["-rootsig-define", request.root_macro]
+    unit = Compilation(dxc, library.source or "", arguments, read)
+    try:
+        outcome = preprocess.preprocess(unit)
+        if not outcome.ok:
+            return Study(inputs=unit.inputs, diagnostics=tuple(unit.diagnostics(outcome)))
+        text, macros = preprocess.split_macros(outcome.data)
+        if _PACKED_BY_MACRO.search(text):
+            text = _with_packing_expanded(dxc, unit, read)
+        outline = outline_of(replace(library, text=text), _value_of(request.root_macro, macros))
+    except DxbuildError as error:
+        return Study(inputs=unit.inputs, diagnostics=(Diagnostic.of(error),))
+    texts = [(each.name, data) for each in unit.inputs if (data := unit.text(each.name)) is not None]
+    files = [(name, file.data) for name in unit.binary_inputs if (file := read(name))]
+    files += texts if request.keeps_files else []
+    return Study(
+        outline=msgspec.msgpack.encode(outline),
+        text=text,
+        macros=macros,
+        files=tuple(files),
+        digest=hashlib.sha256(msgspec.msgpack.encode((text, macros, files))).digest(),
+        tested=tuple(untold_macros(texts)),
+        inputs=unit.inputs,
+        diagnostics=preprocess.warnings_of(unit, outcome),
+        reads_clock=preprocess.reads_clock(text),
+    )
+
+
+def _with_packing_expanded(dxc: Dxc, unit: Compilation, read: Read) -> bytes:
+    """Preprocess again, with plain words in the place of each such pragma."""
+
+    def read_changed(name: str) -> File | None:
+        file = read(name)
+        if file is None or name in unit.binary_inputs:
+            return file
+        return file._replace(data=_PACKED_BY_MACRO.sub(_STAND_IN, sources.as_utf8(name, file.data)))
+
+    outcome = preprocess.preprocess(Compilation(dxc, unit.source, unit.arguments, read_changed))
+    text, _ = preprocess.split_macros(outcome.data)
+    return re.sub(rb"[ \t]*" + re.escape(_STAND_IN), b"#pragma pack_matrix(", text)
+
+
+def _value_of(macro: str, definitions: bytes) -> str:
+    lines = definitions.decode(errors="replace").splitlines()
+    return next((line.split(" ", 2)[2] for line in lines if line.startswith(f"#define {macro} ")), "")
