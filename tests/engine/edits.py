@@ -1,5 +1,8 @@
 """The texts from which the never-stale test makes its projects. Each list has its plainest choice first."""
 
+import json
+import sys
+
 DRESSINGS = ["", "// a comment\n", "\n\n", "#if 0\ndead\n#endif\n", "#define UNUSED\n", "#warning w\n"]
 PRAGMAS = [
     "",
@@ -103,6 +106,43 @@ deps = ["gain"]
 libraries = ["main"]
 profile = "ps_6_6"
 """
+# A compiler with a depfile, a transform of DXIL that opens a header by itself, and a side file.
+TOOLS = f"""
+[shader.text]
+source = "lib/text.txt"
+formats = ["spirv"]
+[plugin.run]
+targets = ["text"]
+command = [
+    {json.dumps(sys.executable)}, "-S", "lib/join.py",
+    "{{source}}", "{{output}}", "{{depfile}}", "{{include}}",
+]
+[plugin.mark]
+path = "lib/mark.py"
+[plugin.pack]
+"""
+JOIN = """
+import os, sys
+source, output, depfile, *folders = sys.argv[1:]
+found = [path for folder in folders if os.path.isfile(path := f"{folder}/k.h")]
+if not found:
+    sys.exit("error: there is no k.h")
+open(output, "wb").write(open(found[0], "rb").read())
+open(depfile, "w").write(f"out: {source} {found[0]}")
+"""
+MARK = """
+import os, zlib, dxbuild
+@dxbuild.hookimpl
+def dxbuild_transform(data, step):
+    if step.format == "dxil" and step.kind == "shader":
+        container = dxbuild.Container.parse(data)
+        header = open("first/k.h", "rb").read() if os.path.isfile("first/k.h") else b""
+        container["PRIV"] = b"%08x" % zlib.crc32(header)
+        return container.to_bytes()
+@dxbuild.hookimpl
+def dxbuild_inspect(data, step):
+    step.emit_as("{path}.crc", str(zlib.crc32(data)))
+"""
 SETTINGS = {
     "include": [["first", "second"], ["second", "first"], ["second"]],
     "define": [0, 1],
@@ -111,9 +151,12 @@ SETTINGS = {
     "name": ["fx", "FX", "other"],
     "axis": [[1, 2], [1], [2]],
     "link": [LINK, ""],
-    "plugins": ["", "[plugin.hash]", "[plugin.pack]\n[plugin.header]"],
+    "plugins": ["", "[plugin.hash]", "[plugin.pack]\n[plugin.header]", TOOLS],
 }
 FIXED = {
+    "lib/text.txt": '#include "k.h"',
+    "lib/join.py": JOIN,
+    "lib/mark.py": MARK,
     "lib/gain.hlsl": '#include "k.h"\nexport float gain() { return K; }',
     "lib/main.hlsl": 'float gain(); [shader("pixel")] float main() : SV_Target { return gain(); }',
 }

@@ -242,7 +242,7 @@ class Edits(RuleBasedStateMachine):
 
         warnings = set()
         for step in self.project.load().plan.steps.values():
-            if step.kind == "compile":
+            if step.kind == "compile" and step.target.name != "text":
                 source = step.target.source
                 direct = self.dxc.compile(read(source), [*commands.arguments(step), source], read)
                 assert direct.ok

@@ -6,8 +6,6 @@ import sys
 
 from dxbuild.dxc.arguments import without_preprocessor_options
 from dxbuild.graph.plan import Step
-from dxbuild.link.request import LinkRequest
-from dxbuild.project.model import Target
 
 
 def arguments(step: Step) -> tuple[str, ...]:
@@ -30,7 +28,7 @@ def for_shell(step: Step, objects: str, output: str | None = None) -> str:
     """
     target = step.target
     if step.kind == "link":
-        flags = link_request(target).flags
+        flags = without_preprocessor_options(target.flags[step.format])
         words = ["-T", target.profile, *(["-E", target.entry] if target.entry else []), *flags]
         inputs = ["-link", ";".join(objects + library.name for library in step.needed("library"))]
     else:
@@ -47,8 +45,3 @@ def for_shell(step: Step, objects: str, output: str | None = None) -> str:
     words = [*inputs, *words] if step.kind == "link" else [*words, *inputs]
     join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
     return join(["dxc", *words])
-
-
-def link_request(target: Target) -> LinkRequest:
-    flags = tuple(without_preprocessor_options(target.flags["dxil"]))
-    return LinkRequest(target.profile, target.entry, target.exports, target.imports, flags, target.link_map)

@@ -103,8 +103,10 @@ class Context:
 
     def _crash(self, step: Step, fault: protocol.Fault) -> Crashed:
         head, _, more = fault.what.partition("\n")
-        command = for_shell(step, self.workspace.shown(self.workspace.objects))
-        detail = "\n".join(filter(None, [more, f"the same by hand: {command}"]))
+        lines = [more] if more else []
+        if step.kind != "link" or step.needed("library"):  # no dxc command links from source
+            lines.append(f"the same by hand: {for_shell(step, self.workspace.shown(self.workspace.objects))}")
+        detail = "\n".join(lines)
         message = f"{step.label}: DXC {head}"
         return Crashed(
             fault, Diagnostic("error", message, step.target.source, detail=detail, remedy=fault.remedy)

@@ -142,7 +142,7 @@ def test_a_library_with_the_same_bytes_relinks_nothing(project, own_cache):
     """)
     project.build()
     project.write("f.hlsl", "export float f() { return 1 + 1; }")
-    assert reasons(project, own_cache)["k"] == ["f runs first, and may change"]
+    assert reasons(project, own_cache)["k"] == ["f.hlsl changed", "f runs first, and may change"]
     assert project.build().ran == {"f"}
     project.write("f.hlsl", "export float f() { return 3; }")
     shutil.rmtree(own_cache)
