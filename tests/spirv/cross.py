@@ -122,7 +122,7 @@ def _compare_locations(ours, theirs):
     rows = (*ours.inputs, *ours.outputs, *ours.patch_constants)
     located = {(row.name, row.register) for row in rows if not row.built_in}
     listed = {
-        (each["name"], each["location"]) for each in theirs.get("inputs", []) + theirs.get("outputs", [])
+        (each["name"], each.get("location")) for each in theirs.get("inputs", []) + theirs.get("outputs", [])
     }
     assert listed <= located  # spirv-cross gives only the first location of each
     assert {name for name, _ in listed} == {name for name, _ in located}

@@ -17,7 +17,8 @@ class DebugName(Record, kw_only=True):
 def decode(data: bytes) -> DebugName:
     reader = Reader("ILDN", data)
     record = reader.record(DebugName, 4)
-    record.name = reader.read(record.name_length, "the name").decode(errors="replace")
+    name = reader.read(record.name_length, "the name")
+    record.name = name.partition(b"\0")[0].decode(errors="replace")
     return record
 
 

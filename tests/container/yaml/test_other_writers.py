@@ -108,6 +108,11 @@ def test_bitcode_may_start_later_in_its_part():
     assert "Stored:" not in dumped_as_fields(container.to_bytes())
 
 
+def test_a_debug_name_may_count_its_nul():
+    data = Container([("ILDN", b"\0\0\6\0a.pdb\0\0\0")]).to_bytes()
+    assert 'DebugName: "a.pdb"' in dumped_as_fields(data)
+
+
 def test_a_header_may_claim_more_than_the_parts_take():
     dumped_as_fields(with_size(SAMPLES["ps_basic"], 100_000))
     with pytest.raises(ContainerError, match="the header claims"):
