@@ -14,14 +14,14 @@ from dxbuild.files.names import tidy
 from dxbuild.importers.commands.arguments import split_words
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
-_CONTINUED = re.compile(r"(?:\^|(?<=\s)[\\`])$")
+_CONTINUED = re.compile(r"(?:(?<!~)\^|(?<=\s)[\\`])$")
 # What MSBuild, Ninja, Make, `set -x` and a batch file put before a command.
 _LEAD = re.compile(r"(?:\s|\d+>|\[[\d/% ]+\]|[+@])*")
 _PROMPT = re.compile(r'(?:PS )?([A-Za-z]:\\[^>"]*)>')
-_NOT_RUN = re.compile(r"(?:rem|echo|set)(?![\w-])|::|#|//|\w+=\S*[\"']", re.I)
+_NOT_RUN = re.compile(r"(?:rem|echo|set)(?![\w-])|::|#|//", re.I)
 _THROUGH_CMD = re.compile(r'\bcmd(?:\.exe)?"? +/c +"(.*)"\s*$', re.I)
 _MAKE_FOLDER = re.compile(r"(Entering|Leaving) directory [`'\"](.*)['\"]")
-_CHANGE_OF_FOLDER = re.compile(r'(?:^|[&;(])\s*(cd|pushd|popd)(?![\w-])(?: +/d)? *("[^"]*"|[^&;|]*)', re.I)
+_CHANGE_OF_FOLDER = re.compile(r'(?:^|[&;(])\s*(cd|pushd|popd)(?![\w-])(?: +/d )? *("[^"]*"|[^&;|]*)', re.I)
 _COMPILER = re.compile(
     r"""(?: (?<![\w.-]) ([df]xc) (?:-[\d.]+)? (?:\.exe)?      # by its name or path
           | [%$][({]? \w{0,40}? ([df]xc) \w{0,40} [%)}]?      # or by a variable such as %FXC%

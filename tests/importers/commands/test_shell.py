@@ -24,13 +24,15 @@ def found(text):
         ("\x1b[32m[3/20]\x1b[0m cd /w/b && /opt/dxc/bin/dxc-3.7 -T ps_6_0 a.hlsl && touch x", "/w/b"),
         (r'[1/2] cmd.exe /C "cd /D C:\w\b && dxc.exe -T ps_6_0 a.hlsl"', "C:/w/b"),
         (r"C:\game\shaders>dxc -T ps_6_0 a.hlsl ", "C:/game/shaders"),
+        ("cd /data && dxc -T ps_6_0 a.hlsl", "/data"),
+        ("  ~~~^\nC:\\fx>dxc -T ps_6_0 a.hlsl", "C:/fx"),
         ("+ cd fx\n++ dxc -T ps_6_0 'a.hlsl' # a comment", "fx"),
         ("cd fx && make\ndxc -T ps_6_0 a.hlsl; echo done", "."),
         ("pushd a\npopd\ncd /d %~dp0fx\r\n%DXC% -T ^\r\n  ps_6_0 a.hlsl\r\n", "/here/fx"),
         ("make[1]: Entering directory '/w/fx'\n\tdxc -T \\\n  ps_6_0 a.hlsl", "/w/fx"),
         ("make: Entering directory '/w'\nmake: Leaving directory '/w'\n${DXC} -T ps_6_0 a.hlsl", "."),
         ("2026-01-01T10:00:00Z Command 'dxc -T ps_6_0 a.hlsl' isn't known", "."),
-        ("PATH=/opt/bin dxc -T ps_6_0 a.hlsl", "."),
+        ("PATH='/opt/bin' dxc -T ps_6_0 a.hlsl", "."),
     ],
 )
 def test_a_command_is_found_as_tools_print_it(text, folder):
