@@ -12,12 +12,39 @@ float3 displace(float3 position) {{ return position + wind(position, {number}.5)
 
 void paint(inout Surface surface, float3 position) {{
     float mask = smoothstep(0.{number}1, 1.{number}, noise(position * {number}.25));
-    surface.albedo = lerp(surface.albedo, tint.rgb, mask);
+    surface.albedo = lerp(surface.albedo, curve{number}(tint.rgb), mask);
     surface.roughness = saturate(surface.roughness + mask * params.y);
 }}
 
 #include "passes.hlsli"
 """
+# An engine's common header has hundreds of functions and structs, and each shader calls a few.
+TOOLS = """
+// Decodes the layer's packed parameters, and blends it over what lies beneath.
+struct Layer{n}
+{{
+    uint packed;
+    float4 scale;
+
+    float opacity() {{ return f16tof32(packed >> 16) * scale.w; }}
+    float3 colour() {{ return float3(packed & 31, (packed >> 5) & 63, packed >> 11) / 63 * scale.rgb; }}
+}};
+
+float3 curve{n}(float3 x)
+{{
+    float3 low = x * {n}.92, high = 1.055 * pow(abs(x), 1 / 2.{n}) - 0.055;
+    return lerp(low, high, step(0.0031308, x));
+}}
+
+float3 blend{n}(Layer{n} layer, float3 beneath, float3 normal)
+{{
+    float weight = saturate(layer.opacity() * smoothstep(0.{n}, 1, normal.y));
+    for (int octave = 0; octave < 3; ++octave)
+        weight *= 0.5 + 0.5 * frac(dot(beneath, normal) * exp2(octave));
+    return lerp(beneath, curve{n}(layer.colour()), weight);
+}}
+"""
+TOOL_SETS = 100
 GAME = """[defaults]
 include = ["include"]
 flags = ["-HV", "2021"]
@@ -59,6 +86,8 @@ def write_project(folder, materials=12):
     """Write a game's materials: 64 variants each, of which 20 differ, since each stage ignores some axes."""
     folder = Path(folder)
     shutil.copytree(HEADERS, folder / "include", dirs_exist_ok=True)
+    tools = "".join(TOOLS.format(n=number) for number in range(max(TOOL_SETS, materials)))
+    _write(folder / COMMON, (HEADERS / "common.hlsli").read_text() + tools)
     for number in range(materials):
         _write(folder / f"materials/material{number}.hlsl", MATERIAL.format(number=number))
     _write(folder / "dxbuild.toml", GAME.format(axes=AXES))

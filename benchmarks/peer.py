@@ -6,8 +6,10 @@ import shutil
 import subprocess
 import sys
 import time
+import zlib
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 from dxbuild.cache.sqlite import LocalStore
 from dxbuild.engine.load import find_manifest, load
@@ -17,30 +19,53 @@ from dxbuild.files.paths import cache_folder
 from dxbuild.toolchain.choose import Requirement, choose
 
 
-def timed(command, cwd, **variables):
+class Setup(NamedTuple):
+    """How all tools are run and timed."""
+
+    config: str = "release"
+    every: int = 1  # build only one target in so many
+    processor: bool = False  # count the processor time of all processes, not the wall time
+
+
+PLAIN = Setup()
+
+
+def timed(command, cwd, processor=False, **variables):
     """Return the seconds that `command` takes, from before its start to after its exit."""
-    start = time.perf_counter()
+    clock = _processor_time_of_children if processor else time.perf_counter
+    start = clock()
     done = subprocess.run(command, cwd=cwd, env=os.environ | variables, capture_output=True, text=True)
-    seconds = time.perf_counter() - start
+    seconds = clock() - start
     if done.returncode:
-        sys.exit(f"{shlex.join(map(str, command))} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+        sys.exit(f"{shlex.join(map(str, command[:8]))} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
     return seconds
+
+
+def _processor_time_of_children():
+    times = os.times()
+    return times.children_user + times.children_system
+
+
+def sampled(project, setup):
+    """Return the loaded project, and the steps of its sample. A target's name decides if it is in that."""
+    workspace = load(Options(config=setup.config), *find_manifest(str(project)))
+    steps = workspace.plan.steps.values()
+    return workspace, [step for step in steps if zlib.crc32(step.target.name.encode()) % setup.every == 0]
 
 
 class Dxbuild:
     """The installed `dxbuild` command, with a cache of its own."""
 
-    def __init__(self, project, work, jobs):
-        self.project, self.jobs = Path(project), jobs
+    def __init__(self, project, work, jobs, setup=PLAIN):
+        self.project, self.jobs, self.setup = Path(project), jobs, setup
         self.cache, self.out = Path(work) / "cache", Path(work) / "dxbuild"
         self.program = shutil.which("dxbuild", path=os.path.dirname(sys.executable))
-
-    @property
-    def command(self):
-        return [self.program, "-j", str(self.jobs), "--out", str(self.out)]
+        options = ["-j", str(jobs), "--config", setup.config, "--out", str(self.out)]
+        targets = {step.target.name: None for step in sampled(project, setup)[1]} if setup.every > 1 else {}
+        self.command = [self.program, *options, *targets]
 
     def build(self):
-        return timed(self.command, self.project, DXBUILD_CACHE_DIR=str(self.cache))
+        return timed(self.command, self.project, self.setup.processor, DXBUILD_CACHE_DIR=str(self.cache))
 
     def clean(self, keep_cache=False):
         for folder in [self.out] if keep_cache else [self.out, self.cache]:
@@ -48,13 +73,12 @@ class Dxbuild:
 
 
 class Peer:
-    def __init__(self, project, work, jobs):
-        self.project, self.jobs = Path(project).resolve(), jobs
+    def __init__(self, project, work, jobs, setup=PLAIN):
+        self.project, self.jobs, self.setup = Path(project).resolve(), jobs, setup
         self.work = Path(work).resolve() / type(self).__name__.lower()
         self.out = self.work / "out"
         self.out.mkdir(parents=True, exist_ok=True)
-        workspace = load(Options(), *find_manifest(str(project)))
-        self.steps = list(workspace.plan.steps.values())
+        workspace, self.steps = sampled(project, setup)
         if any(step.needs or step.target.prebuilt for step in self.steps):
             sys.exit("the peers can only compile: give a project without links or attached root signatures")
         with closing(LocalStore(cache_folder())) as store:
@@ -70,17 +94,17 @@ class Peer:
 
     def _driver(self):
         source, program = Path(__file__).with_name("driver.c"), self.work / "dxc"
-        subprocess.run(
-            ["cc", "-O2", f'-DLIBRARY="{self.library}"', source, "-o", program, "-ldl"], check=True
-        )
+        if not program.exists():
+            command = ["cc", "-O2", f'-DLIBRARY="{self.library}"', source, "-o", program, "-ldl"]
+            subprocess.run(command, check=True)
         return str(program)
 
 
 class Ninja(Peer):
     """Ninja, with depfiles and a process for each shader."""
 
-    def __init__(self, project, work, jobs):
-        super().__init__(project, work, jobs)
+    def __init__(self, project, work, jobs, setup=PLAIN):
+        super().__init__(project, work, jobs, setup)
         join = subprocess.list2cmdline if os.name == "nt" else shlex.join
         # The real dxc cannot write a depfile while it compiles. Its depfiles are made here, untimed.
         deps = ["  depfile = $kept"] if self.real_dxc else ["  depfile = $out.d", "  deps = gcc"]
@@ -97,7 +121,8 @@ class Ninja(Peer):
         (self.work / "build.ninja").write_text("\n".join(lines) + "\n")
 
     def build(self):
-        return timed(["ninja", "-j", str(self.jobs), "-f", self.work / "build.ninja"], self.project)
+        command = ["ninja", "-j", str(self.jobs), "-f", self.work / "build.ninja"]
+        return timed(command, self.project, self.setup.processor)
 
     def differences(self, folder):
         """Return the outputs whose bytes differ from those in `folder`, digests aside."""
@@ -110,8 +135,8 @@ class Ninja(Peer):
 class ShaderMake(Peer):
     """ShaderMake, which always uses every core. It adds flags of its own, so its bytes are not compared."""
 
-    def __init__(self, project, work, jobs, program):
-        super().__init__(project, work, jobs)
+    def __init__(self, project, work, jobs, setup, program):
+        super().__init__(project, work, jobs, setup)
         self.program, lines = program, []
         for number, step in enumerate(self.steps):
             target = step.target
@@ -136,7 +161,8 @@ class ShaderMake(Peer):
         folders = {folder: None for step in self.steps for folder in step.target.include}
         command = [self.program, "-p", "DXIL", "-b", "-c", self.work / "shaders.cfg", "-o", self.out]
         command += ["--compiler", self.dxc, "--sourceDir", self.project]
-        return timed(command + [f"-I{self.project / folder}" for folder in folders], self.project)
+        command += [f"-I{self.project / folder}" for folder in folders]
+        return timed(command, self.project, self.setup.processor)
 
 
 def _path(path):

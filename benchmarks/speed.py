@@ -1,7 +1,7 @@
 """Time dxbuild against Ninja with a process for each shader: `python benchmarks/speed.py [PROJECT...]`.
 
 Each figure is the median of rounds in which the tools take turns, and counts the whole command. A project
-that is given is only read: both tools write to a temporary folder.
+that is given is only read: the tools work on a copy.
 """
 
 import argparse
@@ -16,9 +16,15 @@ from pathlib import Path
 import psutil
 from chart import write_chart
 from generated import COMMON, write_many, write_project
-from peer import Dxbuild, Ninja, ShaderMake
+from history import History
+from peer import Dxbuild, Ninja, Setup, ShaderMake
 
 PARTS = ("game", "many", "scale")
+EDITS = {
+    "an unused function added to": "float unused{0}(float x) {{ return x * {0}; }}",
+    "a comment added to": "// {}",
+}
+CONSTANT = "static float unused{} = 1;"  # every variant that has it is compiled
 
 
 class Table:
@@ -29,7 +35,18 @@ class Table:
     def compare(self, name, ours, theirs, rounds=None):
         """`ours` and `theirs` each prepare, build and return seconds."""
         times = [(ours(), theirs()) for _ in range(rounds or self.rounds)]
-        mine, other = map(statistics.median, zip(*times, strict=True))
+        return self.add(name, *map(statistics.median, zip(*times, strict=True)))
+
+    def compare_edits(self, name, ours, theirs, path, text, rounds=None):
+        """In each round, add `text` to a file, and have both tools build. Both must be up to date."""
+
+        def edit_and_build():
+            add_to(path, text)
+            return ours.build()
+
+        self.compare(name, edit_and_build, theirs.build, rounds)
+
+    def add(self, name, mine, other):
         self.rows.append((name, mine, other))
         print(f"| {name} | {mine:.3f} s | {other:.3f} s | {mine / other:.2f} |", flush=True)
         return other
@@ -39,57 +56,60 @@ def cold(tool, **how):
     return lambda: (tool.clean(**how), tool.build())[1]
 
 
-def edited(tool, path, text):
-    """Append to a file and build. Another tool's edits are built first, untimed."""
-
-    def run():
-        tool.build()
-        path.write_text(path.read_text() + text.format(time.time_ns() % 10**9))
-        return tool.build()
-
-    return run
+def add_to(path, text):
+    """Add `text` with a new number in it, inside the file's include guard if it ends with one."""
+    before, guard, after = path.read_bytes().rstrip().rpartition(b"\n#endif")
+    if b"\n" in after or not guard:
+        before, guard, after = before + guard + after, b"", b""
+    added = text.format(time.time_ns() % 10**9).encode()
+    path.write_bytes(before + b"\n" + added + guard + after + b"\n")
 
 
 def agree(ours, ninja):
     ninja.build(), ours.build()
-    if different := ninja.differences(ours.out / "release"):
+    if different := ninja.differences(ours.out / ours.setup.config):
         sys.exit(f"{len(different)} outputs differ from Ninja's, such as {different[0]}")
 
 
-def time_project(table, name, project, work, args):
-    ours, ninja = Dxbuild(project, work, args.jobs), Ninja(project, work, args.jobs)
-    name = f"{name} ({len(ninja.steps):,} variants)"
-    ninja_cold = table.compare(f"Cold, {name}", cold(ours), cold(ninja))
+def time_project(table, name, project, work, args, header):
+    """Time a cold build, then edits to `header`, then a build from the cache alone."""
+    ours, ninja = Dxbuild(project, work, args.jobs, args.setup), Ninja(project, work, args.jobs, args.setup)
+    title = f"{name}, cold ({len(ninja.steps):,} variants)"
+    ninja_cold = table.compare(title, cold(ours), cold(ninja))
     agree(ours, ninja)
     if args.shadermake:
-        peer = ShaderMake(project, work, args.jobs, os.path.abspath(args.shadermake))
-        table.compare(f"Cold, {name}, against ShaderMake", cold(ours), cold(peer))
-    return ours, ninja, ninja_cold
+        peer = ShaderMake(project, work, args.jobs, args.setup, os.path.abspath(args.shadermake))
+        table.compare(f"{title}, against ShaderMake", cold(ours), cold(peer))
+    if header:
+        for what, text in EDITS.items():
+            table.compare_edits(f"{name}, {what} {Path(header).name}", ours, ninja, project / header, text)
+        agree(ours, ninja)
+    table.compare(f"{name}, no outputs but a warm cache", cold(ours, keep_cache=True), lambda: ninja_cold)
+    agree(ours, ninja)
 
 
-def time_game(table, work, args):
-    project = write_project(work / "project")
-    ours, ninja, ninja_cold = time_project(table, "generated game", project, work, args)
-    comment = project / COMMON, "// {}\n"
-    table.compare("A comment edited in the common header", edited(ours, *comment), edited(ninja, *comment))
-    agree(ours, ninja)
-    ours.project = shutil.copytree(project, work / "second checkout")
-    table.compare("Fresh checkout, warm cache", cold(ours, keep_cache=True), lambda: ninja_cold)
-    agree(ours, ninja)
-    print(
-        f"(Ninja ran {ninja.real_dxc or 'benchmarks/driver.c, as there is no dxc program'}.)", file=sys.stderr
-    )
+def time_replay(table, project, work, args):
+    """Build the oldest commit untimed, then add up the time that each later one takes."""
+    history, mine, other = History(project, work / "checkout", args.replay, args.manifest_from), 0.0, 0.0
+    for number, commit in enumerate(history.commits):
+        folder = history.check_out(commit)
+        ours, ninja = Dxbuild(folder, work, args.jobs, args.setup), Ninja(folder, work, args.jobs, args.setup)
+        times = ours.build(), ninja.build()
+        agree(ours, ninja)
+        print(f"({commit[:9]}: {times[0]:.2f} s and {times[1]:.2f} s)", file=sys.stderr)
+        if number:
+            mine, other = mine + times[0], other + times[1]
+    what = f"{len(history.commits) - 1} commits in order ({len(ninja.steps):,} variants)"
+    table.add(f"{args.name or project.name}, {what}", mine, other)
 
 
 def time_many(table, work, args):
     project = write_many(work / "project", 10_000)
-    ours, ninja = Dxbuild(project, work, args.jobs), Ninja(project, work, args.jobs)
+    ours, ninja = Dxbuild(project, work, args.jobs, args.setup), Ninja(project, work, args.jobs, args.setup)
     agree(ours, ninja)
     table.compare("Nothing to do, 10,000 variants", ours.build, ninja.build, rounds=7 * args.rounds)
-    edit = project / "lone.hlsl", "static float unused{} = 1;\n"
-    table.compare(
-        "One file edited, 10,000 variants", edited(ours, *edit), edited(ninja, *edit), 3 * args.rounds
-    )
+    name = "One file edited, 10,000 variants"
+    table.compare_edits(name, ours, ninja, project / "lone.hlsl", CONSTANT, 3 * args.rounds)
 
 
 def time_scale(work, args):
@@ -97,10 +117,11 @@ def time_scale(work, args):
     print("|---|---|---|---|---|---|")
     for variants in (10_000, 100_000):
         project = write_many(work / f"{variants}/project", variants)
-        ours = Dxbuild(project, project.parent, args.jobs)
+        ours = Dxbuild(project, project.parent, args.jobs, args.setup)
         first, peak = _with_peak(ours)
         times = [first, cold(ours, keep_cache=True)()]
-        times += [edited(ours, project / "lone.hlsl", "static float unused{} = 1;\n")(), ours.build()]
+        add_to(project / "lone.hlsl", CONSTANT)
+        times += [ours.build(), ours.build()]
         cells = " | ".join(f"{seconds:.2f} s" for seconds in times)
         print(f"| {variants:,} | {cells} | {peak >> 20} MB |", flush=True)
 
@@ -120,24 +141,45 @@ def _with_peak(ours):
     return time.perf_counter() - start, peak
 
 
-def main():
+def read_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "projects", nargs="*", metavar="PROJECT", help="a folder with a dxbuild.toml, to time too"
-    )
-    parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--only", nargs="*", choices=PARTS, default=PARTS, help="of the generated projects")
-    parser.add_argument("--shadermake", metavar="PROGRAM", help="time this ShaderMake too")
-    parser.add_argument("--chart", metavar="FILE", help="draw the table as SVG")
+    add = parser.add_argument
+    add("projects", nargs="*", type=Path, metavar="PROJECT", help="a folder with a dxbuild.toml")
+    add("--name", help="the project's name in the table")
+    add("--header", metavar="FILE", help="also time edits to this file of the project")
+    add("--replay", metavar="RANGE", help="time these commits instead: OLD..NEW, or a number of the latest")
+    add("--manifest-from", metavar="COMMAND", help="prints the manifest for {commit}, if git has none")
+    add("--every", type=int, default=1, metavar="N", help="build one target in N")
+    add("--config", default="release")
+    add("--processor", action="store_true", help="count processor time, which a busy machine disturbs less")
+    add("-j", "--jobs", type=int, default=os.cpu_count())
+    add("--rounds", type=int, default=3)
+    add("--only", nargs="*", choices=PARTS, help="these generated projects; all, if no project is given")
+    add("--shadermake", metavar="PROGRAM", help="time this ShaderMake too")
+    add("--chart", metavar="FILE", help="draw the table as SVG")
     args = parser.parse_args()
+    args.setup = Setup(args.config, args.every, args.processor)
+    if args.only is None:
+        args.only = () if args.projects else PARTS
+    return args
+
+
+def main():
+    args = read_arguments()
     table = Table(args.rounds)
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
+        for number, project in enumerate(map(Path.resolve, args.projects)):
+            own = work / str(number)
+            if args.replay:
+                time_replay(table, project, own, args)
+            else:
+                copy = shutil.copytree(project, own / "project", ignore=shutil.ignore_patterns(".git"))
+                time_project(table, args.name or project.name, copy, own, args, args.header)
         if "game" in args.only:
-            time_game(table, work / "game", args)
-        for number, project in enumerate(args.projects):
-            time_project(table, Path(project).resolve().name, project, work / str(number), args)
+            time_project(
+                table, "Generated game", write_project(work / "game/project"), work / "game", args, COMMON
+            )
         if "many" in args.only:
             time_many(table, work / "many", args)
         if args.chart:

@@ -17,7 +17,7 @@ _MACRO_MARK = '\n#line 1 "dxbuild macro '
 
 def preprocess(unit: Compilation) -> Outcome:
     """The value of each macro that DXC reads comes after the text. `split_macros` takes them off."""
-    macros = option_values(_READS_MACRO, unit.arguments)
+    macros = [*option_values(_READS_MACRO, unit.arguments), "row_major", "column_major"]
     if profile_of(unit.arguments).startswith("rootsig"):
         macros.append(entry_of(unit.arguments))
     tail = "".join(f'\n\n#ifdef {macro}{_MACRO_MARK}{macro}"\n{macro}\n#endif\n' for macro in macros)
@@ -38,6 +38,11 @@ def split_macros(text: bytes) -> tuple[bytes, bytes]:
         pieces = [line.strip() for line in value.split(b"\n") if line and not line.startswith(b"#line ")]
         lines.append(b"#define %s %s\n" % (name, b" ".join(pieces)))
     return own, b"".join(lines)
+
+
+def redefines_matrix_order(macros: bytes) -> bool:
+    """Say whether `#pragma pack_matrix(row_major)` may mean something else."""
+    return b"#define row_major " in macros or b"#define column_major " in macros
 
 
 def reads_clock(text: bytes) -> bool:

@@ -33,9 +33,11 @@ _SAFE_PRAGMA = re.compile(
     r"#pragma (?:pack_matrix ?\( ?(?:row|column)_major ?\)|dxc diagnostic (?:push|pop|ignored .*))"
 )
 _WARNING_PRAGMA = re.compile(r"#pragma dxc diagnostic (?:warning|error|fatal) .*")
-# `-P` prints a pragma's macros unexpanded, and prints a macro's `#pragma` as if it were a directive.
-_MISLEADING_MACRO = re.compile(rb"define[ \t]+(?:(?:row|column)_major\b|(?:\\\r?\n|[^\n])*+)")
-_DIRECTIVE = re.compile(rb"(?<!#)#\s*(?:pragma|line)\b|^define[ \t]+(?:row|column)_major\b")
+# `-P` prints a macro's `#pragma` as if it were a directive.
+_DEFINE = re.compile(rb"define[ \t](?:[^\n\\]++|\\\n?)*+")
+_DIRECTIVE = re.compile(rb"#(?<!##)\s*(?:pragma|line)\b")
+# It also prints `pack_matrix(row_major)` unexpanded. `preprocess` sees such a macro if it lasts to the end.
+_ORDER_UNDEFINED = re.compile(rb"undef[ \t]+(?:row|column)_major\b")
 
 
 @lru_cache(maxsize=256)
@@ -68,4 +70,4 @@ def is_ignored(pragma: str) -> bool:
 
 def has_misleading_macro(source: bytes) -> bool:
     """Say whether `source` defines a macro that makes the preprocessed text mean something else."""
-    return any(map(_DIRECTIVE.search, _MISLEADING_MACRO.findall(source)))
+    return any(map(_DIRECTIVE.search, _DEFINE.findall(source))) or _ORDER_UNDEFINED.search(source) is not None

@@ -17,7 +17,7 @@ from dxbuild.dxc.arguments import (
 from dxbuild.dxc.compilation import Compilation
 from dxbuild.dxc.forms import forms_of, source_file
 from dxbuild.dxc.outline import Reached, mark_of
-from dxbuild.dxc.preprocess import split_macros
+from dxbuild.dxc.preprocess import redefines_matrix_order, split_macros
 from dxbuild.dxc.shortcuts import Shortcut
 from dxbuild.hlsl import Declaration, Kind, render
 from dxbuild.hlsl.comments import ESSENCE_BYTES
@@ -38,6 +38,7 @@ class _Traits:
         declarations = [piece.declaration for piece in pieces.outer]
         text = "".join(f"\n{found.text}" for found in declarations if "#" in found.text)
         self.allowed = shortcuts.allowed_by_directives(_DIRECTIVE.findall(text))
+        self.packs_matrices = "#pragma pack_matrix" in text
         self.ignored = {
             found for found in declarations if found.kind is Kind.PRAGMA and shortcuts.is_ignored(found.text)
         }
@@ -146,9 +147,11 @@ class Slice:
         return (piece.declaration for pieces in self._passages for piece in pieces.outer)
 
     def _allowed(self, slicing: bool) -> Shortcut:
-        defines = [word for word in self._unit.arguments if "#" in word or "_major" in word]
+        defines = [word for word in self._unit.arguments if "#" in word]
         defined = "".join(f"define {word.removeprefix('-D')}\n" for word in defines).encode(errors="replace")
         if shortcuts.has_misleading_macro(defined) or any(file.misleads for file in self.sources.values()):
+            return Shortcut.NONE
+        if redefines_matrix_order(self._macros) and any(traits.packs_matrices for traits in self._traits):
             return Shortcut.NONE
         most = Shortcut.SLICE if slicing and not self._unit.binary_inputs else Shortcut.SHARE
         return min(

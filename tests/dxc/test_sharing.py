@@ -169,6 +169,12 @@ def test_a_macro_in_a_pragma_counts(project, start):
     assert len(set(project.files().values())) == 2
 
 
+def test_a_header_that_hides_row_major_from_cpp_still_shares(project):
+    start = "#ifdef __cplusplus\n#define row_major\n#endif\n#pragma pack_matrix(row_major)\n"
+    project.shader("a", start + MATRIX, "permutations = { X = [0, 1] }")
+    assert project.build().counts.compiled == 1
+
+
 def test_a_pragma_that_is_not_known_means_no_sharing(project):
     project.shader("a", "#pragma novel\n" + pixel(), "permutations = { X = [0, 1] }")
     assert project.build().counts.compiled == 2
