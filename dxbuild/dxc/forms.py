@@ -7,6 +7,7 @@ import codecs
 import re
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
+from itertools import zip_longest
 
 from dxbuild.dxc.arguments import name_in_mark
 from dxbuild.dxc.shortcuts import has_misleading_macro
@@ -63,12 +64,13 @@ def _forms(pieces: Pieces, files: tuple[SourceFile | None, ...], elsewhere: byte
     }
     forms = []
     for piece in pieces.all:
-        changed = []
-        for file, line, text in piece.lines():
-            lines, result = written.get(file, ()), encode(text).translate(None, _SPACE)
-            if not 0 < line <= len(lines):
-                changed.append(elsewhere)
-            elif lines[line - 1] != result:
-                changed += (_line_digest(lines[line - 1]), result)
+        changed: list[bytes] = []
+        for file, line, text in piece.stretches():
+            results = encode(text).translate(None, _SPACE).split(b"\n")
+            lines = written.get(file, [])[line - 1 : line - 1 + len(results)]
+            if lines != results:
+                for source, result in zip_longest(lines, results):
+                    if result and result != source:
+                        changed += (elsewhere if source is None else _line_digest(source), result)
         forms.append(number(digest(piece.fingerprint, *changed)) if changed else 0)
     return forms

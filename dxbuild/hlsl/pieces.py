@@ -13,9 +13,9 @@ from typing import NamedTuple
 from dxbuild.hlsl.declarations import Declaration, Kind
 from dxbuild.hlsl.reach import Index, can_be_dropped
 from dxbuild.hlsl.split import Passage
-from dxbuild.hlsl.tokens import encode, numbered_lines
+from dxbuild.hlsl.tokens import encode, numbered_lines, stretches
 
-Line = tuple[str, int, str]  # a file, a number and the text
+Text = tuple[str, int, str]  # a file, a line's number, and the text that starts there
 _BODY_IS_INTERFACE = frozenset(["template", "auto", "constexpr"])
 
 
@@ -54,14 +54,16 @@ class Piece:
         scope = () if self.declaration.kind is Kind.NAMESPACE else filter(None, self.declaration.scope)
         return "::".join([*scope, *owner, self.declaration.names[0]])
 
-    def lines(self) -> Iterator[Line]:
+    def stretches(self) -> list[Text]:
         whole = self.declaration
+        texts = [(own.text, own.file, own.line) for own in self._own]
         if whole.kind is Kind.STRUCT and whole.members:
-            yield from numbered_lines(whole.opening, whole.file, whole.line)
-        for own in self._own:
-            yield from numbered_lines(own.text, own.file, own.line)
-        if whole.kind is Kind.STRUCT and whole.members:
-            yield from numbered_lines(whole.closing, *whole.closing_place)
+            texts = [(whole.opening, whole.file, whole.line), *texts, (whole.closing, *whole.closing_place)]
+        return [stretch for text in texts for stretch in stretches(*text)]
+
+    def lines(self) -> Iterator[Text]:
+        for file, line, text in self.stretches():
+            yield from numbered_lines(text, file, line)
 
     def interface(self) -> tuple[list[bytes], set[str]]:
         """Return digests of all that its users can depend on, and the words in that."""
@@ -115,10 +117,12 @@ def identify(passages: Iterable[Pieces]) -> Identified:
     ids: list[int] = []
     declared: dict[str, bytes] = {}
     pending: list[tuple[str, bytes | None]] = []
-    ambient = b""
+    ambient, start = b"", None
     for pieces in passages:
-        visible = frozenset([(name, declared[name]) for name in declared.keys() & pieces.words])
-        own = _identify(pieces, visible, ambient)
+        start = _start(start, pieces)
+        if (own := start.last) is None:
+            visible = frozenset([(name, declared[name]) for name in declared.keys() & pieces.words])
+            own = start.last = _identify(pieces, visible, ambient)
         ids += own.ids
         declared |= own.declared
         pending += own.pending
@@ -132,6 +136,17 @@ class _PassageIds(NamedTuple):
     declared: Mapping[str, bytes]  # by name, a digest of the interfaces of all its declarations so far
     pending: Sequence[tuple[str, bytes | None]]  # names whose later declarations count, and what they meant
     ambient: bytes  # covers what acts without being named: pragmas, operators and what is not understood
+
+
+class _Start:
+    """Stands for the first passages of a text. Most texts start alike, and so with the same ids."""
+
+    last: _PassageIds | None = None
+
+
+@lru_cache(maxsize=1 << 13)
+def _start(shorter: _Start | None, last: Pieces) -> _Start:
+    return _Start()
 
 
 @lru_cache(maxsize=1 << 12)

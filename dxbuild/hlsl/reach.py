@@ -61,34 +61,28 @@ def unreached_in(indexes: Iterable[Index], roots: Iterable[str]) -> set[Declarat
     """As `unreached`, for a text whose parts have been indexed."""
     dropped: set[Declaration] = set()
     structs: dict[Declaration, Index] = {}
-    used = set(roots)
-    waiting: dict[str, list[Declaration]] = {}  # by a name that is not used so far
-    reached: list[Declaration] = []
-
-    def use(names: Iterable[str]) -> None:
-        used.update(names)
-        for name in waiting.keys() & names:
-            reached.extend(waiting.pop(name))
+    waiting: dict[str, tuple[Declaration, ...]] = {}  # by a name that has not been followed yet
+    used, news = set[str](), set(roots)  # the names that have been followed, and those that are next
 
     def offer(index: Index) -> None:
-        use(index.always_used)
-        for name, same in index.by_name.items():
-            if name in used:
-                reached.extend(same)
-            elif name in waiting:
-                waiting[name] += same
-            else:
-                waiting[name] = [*same]
+        both = {name: waiting[name] + index.by_name[name] for name in waiting.keys() & index.by_name.keys()}
+        waiting.update(index.by_name)
+        waiting.update(both)
+        news.update(index.always_used)
 
     for index in indexes:
         dropped |= index.droppable
         structs |= index.structs
         offer(index)
-    while reached:
-        declaration = reached.pop()
-        dropped.discard(declaration)
-        if declaration in structs:
-            offer(structs[declaration])
-        else:
-            use(declaration.uses)
+    while news:
+        used |= news
+        reached = [declaration for name in waiting.keys() & news for declaration in waiting.pop(name)]
+        dropped.difference_update(reached)
+        news.clear()
+        for declaration in reached:
+            if members := structs.get(declaration):
+                offer(members)
+                news |= used.intersection(members.by_name)
+            else:
+                news |= declaration.uses - used
     return dropped

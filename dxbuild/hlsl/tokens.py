@@ -19,6 +19,7 @@ _TOKEN = re.compile(_TOKEN_PATTERN, re.X | re.M)
 _NEXT_TOKEN = re.compile(rf"[ \t\r\n\f\v]*+({_TOKEN_PATTERN})", re.X | re.M)
 _MARK_LINE = re.compile(r"#(?<![^\n]#)line .*")
 _MARK = re.compile(r'#line (\d{1,10}) "(.*)"')
+_WHOLE_MARK = re.compile(rf"^{_MARK.pattern}\r?\n?", re.M)
 words_in = re.compile(WORD).findall
 is_word = re.compile(WORD).fullmatch
 
@@ -54,12 +55,17 @@ def unescaped(file: str) -> str:
     return decode(codecs.decode(encode(file), "unicode_escape").encode("latin-1"))
 
 
+def stretches(text: str, file: str, line: int) -> list[tuple[str, int, str]]:
+    """Cut `text` at its marks. Return the file and first line of each stretch, and its text."""
+    if "#line " not in text:
+        return [(file, line, text)]
+    first, *rest = _WHOLE_MARK.split(text)
+    return [(file, line, first), *zip(rest[1::3], map(int, rest[::3]), rest[2::3], strict=True)]
+
+
 def numbered_lines(text: str, file: str, line: int) -> Iterator[tuple[str, int, str]]:
     """Yield the file, number and text of each line that is not blank. `text` starts at `file` and `line`."""
-    for content in text.split("\n"):
-        if content.startswith("#line ") and (mark := read_mark(content)):
-            file, line = mark
-            continue
-        if content and not content.isspace():
-            yield file, line, content
-        line += 1
+    for name, first, stretch in stretches(text, file, line):
+        for number, content in enumerate(stretch.split("\n"), first):
+            if content and not content.isspace():
+                yield name, number, content

@@ -8,6 +8,7 @@ from dxbuild.engine.state.signature import Signature
 from dxbuild.engine.steps.advice import advised
 from dxbuild.engine.steps.commands import arguments
 from dxbuild.engine.steps.context import Context
+from dxbuild.engine.steps.link_advice import offer_source
 from dxbuild.engine.steps.outcome import Made, StepFailed
 from dxbuild.engine.steps.slicing.comments import differ_in_comments
 from dxbuild.engine.steps.slicing.sharing import Sharing
@@ -45,7 +46,11 @@ def direct_key(step: Step, asked: Signature, source_digest: bytes) -> bytes:
 
 
 def produce(step: Step, context: Context, urgency: float) -> Task[Made]:
-    made = yield from _produce(step, context, urgency)
+    try:
+        made = yield from _produce(step, context, urgency)
+    except StepFailed as failure:
+        yield from offer_source(step, context, urgency, failure)
+        raise
     if context.options.verify:
         yield from verify(step, context, made, urgency)
     return made
