@@ -182,6 +182,7 @@ class Session(Listener):
         finally:
             context.executor.cancel()
             self._store.settle()
+            build.workspace.keep_solution()
             records.learn(build.workspace.files.take_learnt())
             try:
                 context.outputs.close()

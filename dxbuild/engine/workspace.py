@@ -13,6 +13,7 @@ from dxbuild.files.paths import real_path
 from dxbuild.files.tracked import TrackedFiles
 from dxbuild.graph.expand import Keep
 from dxbuild.graph.plan import Need, Plan, Step, matches
+from dxbuild.graph.solution import read_solution, write_solution
 from dxbuild.hooks.chain import SIGNER, Chain
 from dxbuild.hooks.plugin import Plugin
 from dxbuild.hooks.specs import IN_WORKERS
@@ -51,6 +52,7 @@ class Workspace:
         self.out = os.path.normpath(os.path.join(project.root, project.out))
         self.state = f"{STATE_FOLDER}/{project.config}"  # within `out`
         self.state_path = os.path.join(self.out, self.state)
+        self._solution_path = os.path.join(self.state_path, "solution")
         # Links take DXC's own bytes, whatever plugins make of the output, so those are kept too.
         self.objects = f"{self.state}/objects/"
         self._selections: dict[Plugin, _Selection] = {}
@@ -58,7 +60,7 @@ class Workspace:
         self._chains: dict[tuple[str, tuple[Plugin, ...]], Chain] = {}
         self._chains_of_steps: dict[tuple[str, str, str], Chain] = {}
         self._filters = [plugin for plugin in self.plugins if "dxbuild_keep_variant" in plugin.hooks]
-        self.plan = Plan(project, self._keeps if self._filters else None)
+        self.plan = Plan(project, self._keeps if self._filters else None, read_solution(self._solution_path))
         self.output_folders = self._output_folders()
         for plugin in self.plugins:
             plugin.pass_over(self.output_folders)
@@ -68,10 +70,16 @@ class Workspace:
     def narrow(self, keep: Keep) -> None:
         """Plan again, with only the variants that `keep` accepts too. Call it before any step is used."""
         self.plan = Plan(
-            self.project, lambda target, variant: keep(target, variant) and self._keeps(target, variant)
+            self.project,
+            lambda target, variant: keep(target, variant) and self._keeps(target, variant),
+            self.plan.solution,
         )
         self._selections = {}
         vars(self).pop("collect_steps", None)
+
+    def keep_solution(self) -> None:
+        """Leave the solved graph for the next build. The output folder must be locked."""
+        write_solution(self._solution_path, self.plan.solution)
 
     def plugins_of(self, target: Target) -> list[Plugin]:
         """Return the plugins that see the steps of `target`."""

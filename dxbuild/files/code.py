@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from weakref import WeakKeyDictionary
 
 import dxbuild
 from dxbuild.files.paths import real_path
@@ -15,13 +16,17 @@ MACHINE = ("cluster", "workers", *LINKING)
 _loaded: dict[
     tuple[str, ...], str
 ] = {}  # as the code was when first asked for, however its files change later
+_looked_at: WeakKeyDictionary[TrackedFiles, set[tuple[str, ...]]] = WeakKeyDictionary()
 
 
 def code_digest(packages: tuple[str, ...], files: TrackedFiles) -> str:
     """Return a digest of the modules in `packages`, which become inputs of `files`."""
-    found = [files.look(name) for name in _modules(packages, files)]
-    if packages not in _loaded:
-        _loaded[packages] = hashlib.sha256(b"".join(file.digest for file in found if file)).hexdigest()[:24]
+    looked_at = _looked_at.setdefault(files, set())
+    if packages not in looked_at:
+        looked_at.add(packages)
+        found = [files.look(name) for name in _modules(packages, files)]
+        digest = hashlib.sha256(b"".join(file.digest for file in found if file)).hexdigest()[:24]
+        _loaded.setdefault(packages, digest)
     return _loaded[packages]
 
 

@@ -10,6 +10,7 @@ from dxbuild.graph.expand import Expander, Keep
 from dxbuild.graph.model import Need, Role, Step
 from dxbuild.graph.outputs import check_outputs
 from dxbuild.graph.selectors import Selection, matches
+from dxbuild.graph.solution import Solution
 from dxbuild.graph.targets import TargetGraph
 from dxbuild.project.model import Axes, Project
 from dxbuild.project.schema import Value
@@ -17,15 +18,19 @@ from dxbuild.project.schema import Value
 if TYPE_CHECKING:
     from dxbuild.graph.steps import StepGraph
 
+_FEW_STEPS = 64  # a build of no more gains less from a new critical path than importing networkx costs
+
 __all__ = ["Need", "Plan", "Role", "Step", "matches"]
 
 
 class Plan:
     """Every step of a project. A step comes after the steps that it needs."""
 
-    def __init__(self, project: Project, keep: Keep | None = None) -> None:
+    def __init__(self, project: Project, keep: Keep | None = None, earlier: Solution | None = None) -> None:
+        """`earlier` is the `solution` of an earlier plan, which spares solving the same graph again."""
         self.project = project
-        graph = TargetGraph(project.targets)
+        graph = TargetGraph(project.targets, earlier)
+        self.solution = graph.solution
         self._shapes = find_shapes(project.targets, graph)
         self.needs = graph.needs
         self.used = {name for needs in graph.needs.values() for name in needs}
@@ -66,8 +71,9 @@ class Plan:
 
     def with_needs(self, steps: Iterable[Step]) -> list[Step]:
         """Return `steps` and all that they need, in the plan's order."""
-        wanted = {step.name for step in steps}
-        if self.used and len(wanted) < len(self.steps):
+        asked = list(steps)
+        wanted = {step.name for step in asked}
+        if self.used and any(need.step.name not in wanted for step in asked for need in step.needs):
             wanted |= self._graph.needed_by(wanted)
         return [step for name, step in self.steps.items() if name in wanted]
 
@@ -79,7 +85,17 @@ class Plan:
     def chain_lengths(self, steps: Sequence[Step], cost: Callable[[Step], float]) -> dict[str, float]:
         """Return for each of `steps` the time from its start to the end of all of them that wait for it."""
         costs = {step.name: cost(step) for step in steps}
-        return self._graph.chain_lengths(costs) if self.used and costs else costs
+        if not (self.used and costs):
+            return costs
+        waiting = self.solution.waiting_seconds
+        if len(steps) <= _FEW_STEPS and all(
+            step.target.name in waiting for step in steps if step.target.name in self.used
+        ):
+            return {step.name: costs[step.name] + waiting.get(step.target.name, 0.0) for step in steps}
+        lengths = self._graph.chain_lengths(costs)
+        needed = (step for step in steps if step.target.name in self.used)
+        waiting.update((step.target.name, lengths[step.name] - costs[step.name]) for step in needed)
+        return lengths
 
     @cached_property
     def _graph(self) -> "StepGraph":

@@ -3,14 +3,11 @@
 import itertools
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
 
+from dxbuild.graph.solution import Cycle, Solution, solve
 from dxbuild.project.locations import Location
 from dxbuild.project.model import Target, Text, check_count, excludes
-
-if TYPE_CHECKING:
-    import networkx
 
 _FIELD = re.compile(r"\{([^{}]*)\}")
 
@@ -21,47 +18,27 @@ Choice = tuple[dict[str, Text], list[str]]
 class TargetGraph:
     """What each target needs, and an `order` in which each comes after all of that."""
 
-    def __init__(self, targets: Mapping[str, Target]) -> None:
+    def __init__(self, targets: Mapping[str, Target], earlier: Solution | None = None) -> None:
         self._targets = targets
         self._groups: dict[str, list[str]] = {}
         for target in targets.values():
             self._groups.setdefault(target.group, []).append(target.name)
         self._choices = {name: list(self._choose(t)) for name, t in targets.items() if t.libraries}
         self.needs = {name: self._needs(target) for name, target in targets.items()}
-        self.order = list(targets)
-        self._deps: networkx.DiGraph[str] | None = None
-        # Importing networkx takes as long as ten compiles, so a project with no edges does without.
-        if any(self.needs.values()):
-            self._sort()
+        try:
+            self.solution = solve(targets, self.needs, earlier)
+        except Cycle as cycle:
+            raise _place_of_libraries(targets[cycle.names[0]]).error(
+                f"dependency cycle: {' -> '.join([*cycle.names, cycle.names[0]])}",
+                "remove one of these; libraries that call each other need only be in the same link",
+            ) from None
+        self.order = self.solution.order
 
     def choices(self, link: Target) -> Iterator[Choice]:
         """Yield what `link` takes. The order is that of `libraries`, each followed by its deps."""
+        with_deps = self.solution.with_deps
         for values, listed in self._choices[link.name]:
-            yield values, list(dict.fromkeys(itertools.chain.from_iterable(map(self._with_deps, listed))))
-
-    def _with_deps(self, library: str) -> Iterable[str]:
-        if self._deps is None:
-            return [library]
-        import networkx
-
-        return networkx.dfs_preorder_nodes(self._deps, library)
-
-    def _sort(self) -> None:
-        import networkx
-
-        graph: networkx.DiGraph[str] = networkx.DiGraph(self.needs)
-        try:
-            self.order = list(networkx.topological_sort(graph.reverse(copy=False)))
-        except networkx.NetworkXUnfeasible:
-            cycle = [edge[0] for edge in networkx.find_cycle(graph)]
-            first = self._targets[cycle[0]]
-            raise _place_of_libraries(first).error(
-                f"dependency cycle: {' -> '.join([*cycle, cycle[0]])}",
-                "remove one of these; libraries that call each other need only be in the same link",
-            ) from None
-        # A linked library already holds its inputs, so only a library's deps are followed.
-        deps = {name: self.needs[name] if t.kind == "library" else [] for name, t in self._targets.items()}
-        self._deps = networkx.DiGraph(deps)
+            yield values, list({each: None for name in listed for each in with_deps.get(name, [name])})
 
     def _needs(self, target: Target) -> list[str]:
         needs = [name for _, listed in self._choices.get(target.name, ()) for name in listed]

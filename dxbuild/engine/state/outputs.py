@@ -8,12 +8,12 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from dxbuild.engine.state.journal import Journal
 from dxbuild.engine.workspace import STATE_FOLDER
 from dxbuild.errors import DxbuildError
 from dxbuild.files import names
 from dxbuild.files.atomic import TEMPORARY, cannot_write, remove, write_atomically
 from dxbuild.files.digests import hash_file
+from dxbuild.files.journal import Journal
 from dxbuild.files.stamps import MISSING, Proof, native, stamp, stamps_in
 
 

@@ -11,9 +11,9 @@ import msgspec
 from msgspec import Struct
 
 from dxbuild.diagnostics import Diagnostic
-from dxbuild.engine.state.journal import Journal
 from dxbuild.engine.state.signature import Signature
 from dxbuild.files.inputs import Inputs
+from dxbuild.files.journal import Journal
 from dxbuild.files.paths import fold
 from dxbuild.files.stamps import stamp
 

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from dxbuild.cache.results import Cache
-from dxbuild.engine.state.journal import Journal
 from dxbuild.engine.state.outputs import Outputs
 from dxbuild.errors import DxbuildError, ManifestError, UsageError
 from dxbuild.files.atomic import write_atomically
+from dxbuild.files.journal import Journal
 from tests.hooks.writing import add_plugin
 from tests.projects import Project, pixel
 
