@@ -6,7 +6,7 @@ names, and the pragmas before it. So pieces with one id get the same errors and 
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -116,7 +116,7 @@ class Identified(NamedTuple):
 def identify(passages: Iterable[Pieces]) -> Identified:
     ids: list[int] = []
     declared: dict[str, bytes] = {}
-    pending: list[tuple[str, bytes | None]] = []
+    pending: set[tuple[str, bytes | None]] = set()
     ambient, start = b"", None
     for pieces in passages:
         start = _start(start, pieces)
@@ -125,7 +125,7 @@ def identify(passages: Iterable[Pieces]) -> Identified:
             own = start.last = _identify(pieces, visible, ambient)
         ids += own.ids
         declared |= own.declared
-        pending += own.pending
+        pending |= own.pending
         ambient = own.ambient
     late = {declared[name] for name, then in pending if declared.get(name) != then}
     return Identified(ids, digest(*sorted(late)))
@@ -134,7 +134,7 @@ def identify(passages: Iterable[Pieces]) -> Identified:
 class _PassageIds(NamedTuple):
     ids: list[int]
     declared: Mapping[str, bytes]  # by name, a digest of the interfaces of all its declarations so far
-    pending: Sequence[tuple[str, bytes | None]]  # names whose later declarations count, and what they meant
+    pending: frozenset[tuple[str, bytes | None]]  # names whose later declarations count, and what they meant
     ambient: bytes  # covers what acts without being named: pragmas, operators and what is not understood
 
 
@@ -175,4 +175,4 @@ def _identify(pieces: Pieces, visible: frozenset[tuple[str, bytes]], ambient: by
         for method in piece.methods:
             if not method.declaration.has_body:
                 pending.append((method.declaration.names[0], declared.get(method.declaration.names[0])))
-    return _PassageIds(ids, declared, pending, ambient)
+    return _PassageIds(ids, declared, frozenset(pending), ambient)

@@ -43,7 +43,8 @@ def perform(job: protocol.Job, compiler: Callable[[], Dxc], read: Read) -> proto
             handler = getattr(importlib.import_module(module), function)
             return protocol.Answer(handler(job.payload, Bench(compiler, read)))
         case protocol.ExpectLinks():
-            importlib.import_module("dxbuild.link.linker")
+            for module in ("linker", "study", "model.read"):
+                importlib.import_module(f"dxbuild.link.{module}")
             compiler()
             return protocol.Answer()
         case protocol.Probe():
