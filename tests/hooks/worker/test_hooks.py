@@ -259,6 +259,17 @@ def test_a_library_that_a_plugin_compiles_can_be_linked(project):
     assert project.read("whole.dxil") == linked
 
 
+def test_a_link_from_source_does_not_pass_over_the_compiler_of_its_library(project):
+    project.write("lib.hlsl", '[shader("pixel")] ' + pixel())
+    project.add('[library.lib]\nsource = "lib.hlsl"')
+    project.add('[link.whole]\nlibraries = ["lib"]\nprofile = "ps_6_6"\nmethod = "source"')
+    code = 'def dxbuild_compile(step): return b"mine" if step.depend("take it") else None'
+    add_plugin(project, code, 'targets = ["lib"]')
+    project.build()
+    project.write("take it", "")
+    assert "whole is linked from source, but plugin 'p' compiles 'lib'" in project.fail().text
+
+
 def test_a_plugin_saved_in_mid_build_leaves_nothing_in_the_cache(project, runs):
     project.shader("a", extra=SPIRV)
     saves = f"""
