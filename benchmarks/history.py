@@ -6,39 +6,38 @@ import sys
 from pathlib import Path
 
 
-def git(folder, *arguments):
-    done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return done.stdout
-
-
 class History:
     """The commits of a range that touch the project's folder, after the commit that they start from."""
 
-    def __init__(self, project, checkout, commits, manifest_from=None):
-        self._project, self._checkout, self._manifest_from = Path(project), Path(checkout), manifest_from
-        self._inside = git(project, "rev-parse", "--show-prefix").strip()
+    def __init__(self, project, copy, commits, manifest_from=None):
+        self._project, self._copy, self._manifest_from = Path(project), Path(copy), manifest_from
+        self._blobs = {}  # of the files in the copy, by name
         selection = f"-{commits}" if commits.isdigit() else commits
-        found = git(
-            project, "log", "--first-parent", "--reverse", "--format=%H", selection, "--", "."
-        ).split()
-        if not found:
+        found = self._git("log", "--first-parent", "--reverse", "--format=%H", selection, "--", ".")
+        if not (found := found.decode().split()):
             sys.exit(f"no commit of {commits} touches {project}")
-        self.commits = [git(project, "rev-parse", f"{found[0]}^").strip(), *found]
-        top = git(project, "rev-parse", "--show-toplevel").strip()
-        git(project, "clone", "--shared", "--no-checkout", top, checkout)
-        if self._inside:
-            git(checkout, "sparse-checkout", "set", "--no-cone", f"/{self._inside}")
+        self.commits = [self._git("rev-parse", f"{found[0]}^").decode().strip(), *found]
 
     def check_out(self, commit):
-        """Return the project's folder in the copy."""
-        git(self._checkout, "checkout", "--force", "--detach", commit)
-        manifest = self._checkout / self._inside / "dxbuild.toml"
+        """Return the copy's folder."""
+        rows = [row.split(None, 3) for row in self._git("ls-tree", "-rz", commit).decode().split("\0") if row]
+        blobs = {name: blob for _, kind, blob, name in rows if kind == "blob"}
+        for name in self._blobs.keys() - blobs.keys():
+            (self._copy / name).unlink()
+        for name, blob in blobs.items() - self._blobs.items():
+            (self._copy / name).parent.mkdir(parents=True, exist_ok=True)
+            (self._copy / name).write_bytes(self._git("cat-file", "blob", blob))
+        self._blobs = blobs
+        manifest = self._copy / "dxbuild.toml"
         if self._manifest_from:
-            text = subprocess.check_output(shlex.split(self._manifest_from.replace("{commit}", commit)))
-            if not manifest.exists() or manifest.read_bytes() != text:
-                manifest.write_bytes(text)
+            command = shlex.split(self._manifest_from.replace("{commit}", commit))
+            manifest.write_bytes(subprocess.check_output(command))
         elif not manifest.exists():
             manifest.write_bytes((self._project / "dxbuild.toml").read_bytes())
-        return manifest.parent
+        return self._copy
+
+    def _git(self, *arguments):
+        done = subprocess.run(["git", "-C", self._project, *arguments], capture_output=True)
+        if done.returncode:
+            sys.exit(done.stderr.decode(errors="replace"))
+        return done.stdout

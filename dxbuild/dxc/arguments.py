@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from dxbuild.hlsl.tokens import unescaped
-
 _ESCAPED = re.compile(r"~u([0-9a-f]+)~")
 _ENTRY = re.compile(r"-E(.*)")
 _PROFILE = re.compile(r"-T(.*)")
@@ -59,12 +57,6 @@ def name_of(spelling: str) -> str:
     name = _ESCAPED.sub(lambda found: chr(int(found[1], 16)), spelling).replace("\\", "/")
     lead = "//" if name.startswith("//") else "/" if name.startswith("/") else ""
     return lead + "/".join(part for part in name.split("/") if part not in ("", "."))
-
-
-@lru_cache(maxsize=1 << 14)
-def name_in_mark(file: str) -> str:
-    """Return our name for the file of a `#line` mark."""
-    return name_of(unescaped(file))
 
 
 def as_ascii(arguments: Sequence[str]) -> tuple[Sequence[str], list[str]]:

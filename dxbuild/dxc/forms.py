@@ -9,11 +9,11 @@ from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from itertools import zip_longest
 
-from dxbuild.dxc.arguments import name_in_mark
+from dxbuild.dxc.arguments import name_of
+from dxbuild.dxc.comments import essence, without_comments
 from dxbuild.dxc.shortcuts import has_misleading_macro
-from dxbuild.hlsl.comments import essence, without_comments
 from dxbuild.hlsl.pieces import Pieces, digest, number
-from dxbuild.hlsl.tokens import encode
+from dxbuild.hlsl.tokens import encode, unescaped
 
 _SPACE = b" \t\f\v"
 _LINE_DIRECTIVE = re.compile(rb"\n#(?:line|\d)")
@@ -46,6 +46,12 @@ class SourceFile:
 
 
 source_file = lru_cache(maxsize=1024)(SourceFile)
+
+
+@lru_cache(maxsize=1 << 14)
+def name_in_mark(file: str) -> str:
+    """Return our name for the file of a `#line` mark."""
+    return name_of(unescaped(file))
 
 
 def forms_of(pieces: Pieces, sources: Mapping[str, SourceFile], elsewhere: bytes) -> list[int]:

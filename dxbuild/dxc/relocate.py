@@ -12,7 +12,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from dxbuild.diagnostics import Anchor, Diagnostic
-from dxbuild.dxc.arguments import name_in_mark
+from dxbuild.dxc.forms import name_in_mark
 from dxbuild.dxc.remark import Remark
 from dxbuild.dxc.slice import Slice
 from dxbuild.hlsl import tokens_of

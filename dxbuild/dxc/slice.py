@@ -9,18 +9,17 @@ from functools import cached_property, lru_cache
 from dxbuild.dxc import shortcuts
 from dxbuild.dxc.arguments import (
     entry_of,
-    name_in_mark,
     profile_of,
     without_entry,
     without_preprocessor_options,
 )
+from dxbuild.dxc.comments import ESSENCE_BYTES
 from dxbuild.dxc.compilation import Compilation
-from dxbuild.dxc.forms import forms_of, source_file
+from dxbuild.dxc.forms import forms_of, name_in_mark, source_file
 from dxbuild.dxc.outline import Reached, mark_of
 from dxbuild.dxc.preprocess import redefines_matrix_order, split_macros
 from dxbuild.dxc.shortcuts import Shortcut
 from dxbuild.hlsl import Declaration, Kind, render
-from dxbuild.hlsl.comments import ESSENCE_BYTES
 from dxbuild.hlsl.pieces import Piece, Pieces, digest, identify, number, pieces_of
 from dxbuild.hlsl.reach import unreached_in
 from dxbuild.hlsl.split import passages_of
@@ -123,9 +122,9 @@ class Slice:
         return array("Q", [id for piece, id in pairs if piece.declaration in self.unreached])
 
     def ids_with(self, line: str) -> list[int]:
-        """Return the id of each piece whose text has `line`."""
+        """Return the id of the last piece whose text has `line`, if there is one."""
         pairs = zip(self.pieces, self.ids, strict=True)
-        return [id for piece, id in pairs if line in piece.declaration.text] if line.strip("{}; ") else []
+        return [id for piece, id in pairs if line in piece.declaration.text][-1:]
 
     def text(self, accepted: Container[int]) -> bytes:
         """Return the text to compile. An unreached piece stays in it until DXC has `accepted` its id."""

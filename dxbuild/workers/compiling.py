@@ -23,7 +23,7 @@ from dxbuild.link.request import ExportMap
 from dxbuild.workers import protocol
 
 _FRONT_END = ("-fcgl", "-Vd")
-_SMALL_TEXT, _LARGE_TEXT = 8 << 10, 512 << 10  # a scan always returns the one, and never the other
+_LARGE_TEXT = 512 << 10  # the engine holds a text for each step under way, so a larger one is made again
 
 
 class _Experience:
@@ -71,14 +71,13 @@ def scan(job: protocol.Scan, dxc: Dxc, read: Read) -> protocol.Scanned:
     text = Slice(unit, outcome.data, job.slicing)
     if text.allowed is Shortcut.NONE:
         return scanned
-    most = _LARGE_TEXT if job.expects_compile else _SMALL_TEXT
     return replace(
         scanned,
         key=text.key,
         form=text.form,
         essences=text.essences(),
         unreached=text.unreached_ids().tobytes(),
-        text=outcome.data if len(outcome.data) <= most else b"",
+        text=outcome.data if job.wants_text and len(outcome.data) <= _LARGE_TEXT else b"",
     )
 
 

@@ -24,7 +24,7 @@ class Scan(Message, frozen=True):
     source: str
     arguments: tuple[str, ...]
     slicing: bool = True
-    expects_compile: bool = False  # so the text is worth sending back
+    wants_text: bool = True  # it is of no use to a machine of a cluster
 
 
 class Scanned(Message, frozen=True):
@@ -37,7 +37,7 @@ class Scanned(Message, frozen=True):
     slicing: bool = True
     form: bytes = b""  # of the text that is reached; see `dxc.forms`
     unreached: bytes = b""  # the id of each piece that is not, in 8 bytes
-    essences: bytes = b""  # of the inputs, if comments in them do not count; see `hlsl.comments`
+    essences: bytes = b""  # of the inputs, if comments in them do not count; see `dxc.comments`
     text: bytes = b""  # all of it, or none. It spares later jobs the preprocessing
 
 

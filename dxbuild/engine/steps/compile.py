@@ -64,8 +64,9 @@ def _produce(step: Step, context: Context, urgency: float) -> Task[Made]:
             return Made(hit.result, hit.inputs)
     if kept := (yield from _after_edited_comments(step, context, asked)):
         return kept
-    is_new = step.name not in context.records.by_name
-    scan = protocol.Scan(asked.source, arguments(step), step.target.slicing, expects_compile=is_new)
+    scan = protocol.Scan(
+        asked.source, arguments(step), step.target.slicing, wants_text=not context.options.cluster
+    )
     scanned: protocol.Scanned = yield from context.ask(step, scan, urgency)
     for read in scanned.inputs:
         files.look(read.name)  # from here on, a watcher follows it

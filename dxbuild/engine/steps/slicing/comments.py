@@ -3,10 +3,10 @@
 from functools import lru_cache
 
 from dxbuild.cache.results import Candidate
+from dxbuild.dxc.comments import ESSENCE_BYTES, essence
 from dxbuild.errors import DxbuildError
 from dxbuild.files.inputs import Input, Inputs
 from dxbuild.files.tracked import TrackedFiles
-from dxbuild.hlsl.comments import ESSENCE_BYTES, essence
 
 
 def differ_in_comments(last: Candidate, old: Inputs, new: Inputs, files: TrackedFiles) -> bool:

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dxbuild.dxc.comments import essence
 from dxbuild.hlsl import tokens_of
-from dxbuild.hlsl.comments import essence
 
 
 @pytest.mark.parametrize(
