@@ -13,7 +13,7 @@ import zlib
 
 from dxbuild import __version__
 from dxbuild.files.paths import cache_folder
-from dxbuild.files.stamps import Proof, stamp, stamps_in
+from dxbuild.files.stamps import Proof, boot, stamp, stamps_in
 
 _VARIABLES = (
     "DXBUILD_DXC PATH LD_LIBRARY_PATH VULKAN_SDK CONDA_PREFIX PYTHONPATH NO_COLOR TERM GITHUB_WORKSPACE"
@@ -73,7 +73,7 @@ def remember(arguments: list[str], stamps: Proof, out: str, errors: str) -> None
 
 def _key(arguments: list[str]) -> bytes:
     settings = [os.environ.get(name) for name in _VARIABLES.split()]
-    install = __version__, __file__, stamp(__file__), sys.prefix, sys.hexversion
+    install = __version__, __file__, stamp(__file__), sys.prefix, sys.hexversion, boot()
     return ascii([install, os.getcwd(), arguments, settings, sys.stderr.isatty()]).encode()
 
 

@@ -83,6 +83,16 @@ def _is_before(changed: int, moment: int) -> bool:
     return moment - changed > (_COARSE_TICK_NS if coarse else _TICK_NS)
 
 
+def boot() -> bytes:
+    """Name this run of the machine. After a power cut, a file may have its stamp and not its content."""
+    try:
+        with open("/proc/sys/kernel/random/boot_id", "rb") as file:
+            return file.read()
+    except OSError:
+        # The minute of the start. Setting the clock may change that too, which only costs time.
+        return b"%d" % ((time.time() - time.monotonic()) // 60)
+
+
 def setting_stamp(name: str) -> int:
     """Return a stamp for "${NAME}", an environment variable, or for ">PATH", where a path leads."""
     value = os.path.realpath(name[1:]) if name.startswith(">") else os.environ.get(name[2:-1])

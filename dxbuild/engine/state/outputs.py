@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dxbuild.engine.workspace import STATE_FOLDER
 from dxbuild.errors import DxbuildError
@@ -14,7 +15,7 @@ from dxbuild.files import names
 from dxbuild.files.atomic import TEMPORARY, cannot_write, remove, write_atomically
 from dxbuild.files.digests import hash_file
 from dxbuild.files.journal import Journal
-from dxbuild.files.stamps import MISSING, Proof, native, stamp, stamps_in
+from dxbuild.files.stamps import MISSING, Proof, boot, native, stamp, stamps_in
 
 
 class Owned(Struct, array_like=True, gc=False):
@@ -27,6 +28,7 @@ class Owned(Struct, array_like=True, gc=False):
 
 
 _NOT_OURS = Owned("")
+_BOOT = ":boot"  # in place of a name: the run of the machine in which the stamps were taken
 
 
 def open_outputs(out: str, state_folder: str) -> "Outputs":
@@ -47,7 +49,11 @@ class Outputs:
         self.folder = folder
         self.journal: Journal[Owned] = Journal(ledger, b"dxbuild outputs 1\n", Owned)
         latest = {owned.name: owned for owned in self.journal.load()}
+        self._boot = Owned(_BOOT, boot())
+        self._restarted = latest.pop(_BOOT, None) != self._boot
         self.owned = {name: owned for name, owned in latest.items() if owned.digest}
+        if self._restarted:  # files are not flushed, so each is read once more
+            self.owned = {name: replace(owned, stamp=MISSING) for name, owned in self.owned.items()}
         self._prefix = os.path.join(folder, "")
 
     def path(self, name: str) -> str:
@@ -158,8 +164,9 @@ class Outputs:
                 os.remove(native(os.path.join(self.folder, folder, TEMPORARY)))
 
     def close(self) -> None:
-        if self.journal.count > 1.5 * len(self.owned) + 200:
-            self.journal.rewrite(self.owned.values())
+        if self._restarted or self.journal.count > 1.5 * len(self.owned) + 200:
+            self.journal.rewrite([self._boot, *self.owned.values()])
+            self._restarted = False
         self.journal.close()
 
     def _hashed(self, name: str) -> tuple[int, bytes | None]:

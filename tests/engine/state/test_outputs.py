@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from dxbuild.cache.results import Cache
 from dxbuild.engine.state.outputs import Outputs
 from dxbuild.errors import DxbuildError, ManifestError, UsageError
+from dxbuild.files import stamps
 from dxbuild.files.atomic import write_atomically
 from dxbuild.files.journal import Journal
 from tests.hooks.writing import add_plugin
@@ -181,3 +182,16 @@ def test_globs_find_all_sources_and_nothing_that_any_config_generated(project, o
     add_plugin(project, 'def dxbuild_configure(project): project.generate("part.hlsl", "// no entry")')
     for config in ("debug", "release", "debug"):
         assert len(project.build(config=config).outputs) == 2
+
+
+def test_an_output_that_a_power_cut_emptied_is_restored(project, monkeypatch):
+    project.shader("a")
+    project.build()
+    whole, path = project.read("a.dxil"), str(project.out / "a.dxil")
+    before, facts = stamps.facts(path), stamps.facts
+    project.write(path, bytes(len(whole)))
+    with monkeypatch.context() as patch:
+        patch.setattr(stamps, "facts", lambda name: before if os.path.normpath(name) == path else facts(name))
+        patch.setattr("dxbuild.engine.state.outputs.boot", lambda: b"the next")
+        project.build()
+    assert project.read("a.dxil") == whole
