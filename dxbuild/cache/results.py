@@ -108,9 +108,10 @@ class Cache:
     def result_of(self, candidate: Candidate) -> Task[Result | None]:
         return (yield from self._whole(candidate.stored))
 
-    def outline_of(self, candidate: Candidate) -> bytes:
+    def under_text_key(self, candidate: Candidate) -> Result | None:
+        """Return what this machine has under the candidate's text key, as it is stored."""
         shared: Result | None = decoded(self.store.get(candidate.text_key), Result)
-        return shared.outline if shared else b""
+        return shared
 
     def drain(self, tick: Callable[[], None]) -> None:
         """Wait for uploads, calling `tick` meanwhile."""

@@ -54,7 +54,8 @@ def _last_outline(history: History, cache: Cache, step: Step) -> bytes:
     if history.judge.inputs.holds(record.inputs, inputs):
         return b""
     last = cache.candidate(direct_key(step, signature, inputs[0].digest), inputs)
-    return cache.outline_of(last) if last else b""
+    shared = cache.under_text_key(last) if last else None
+    return shared.outline if shared else b""
 
 
 def _with_names(

@@ -135,6 +135,7 @@ def _compile_text(
     """Compile what is reached. Return None if DXC has anything to say: that needs the real source."""
     if text.allowed < Shortcut.TEXT or not experience.expects_silence(text):
         return None
+    experience.learn(memoryview(job.accepted).cast("Q"))
     reached = text.text(experience.accepted)
     compiled = _run(unit, partial(unit.run_text, reached), job.exports)
     if compiled.data is not None and not compiled.diagnostics:

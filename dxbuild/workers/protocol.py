@@ -48,6 +48,7 @@ class Compile(Message, frozen=True):
     arguments: tuple[str, ...]
     exports: ExportMap | None
     scanned: Scanned
+    accepted: bytes = b""  # those of the unreached ids that may be left out of the text
 
 
 class CheckUnreached(Message, frozen=True):

@@ -237,3 +237,12 @@ def test_a_comment_counts_where_another_file_makes_line_numbers_count(project):
     project.build()
     project.write("a.hlsl", "// one more line\n" + pixel("HERE", "here.h"))
     assert project.build().changed == {"a.dxil"}
+
+
+def test_a_new_worker_is_told_what_dxc_accepted_in_the_last_build(game, monkeypatch):
+    jobs, submit = [], game.pool.submit
+    monkeypatch.setattr(game.pool, "submit", lambda job, *rest: jobs.append(job) or submit(job, *rest))
+    game.write("bias.hlsl", pixel("bias(2)", "common.hlsli"))
+    game.build()
+    (job,) = [job for job in jobs if isinstance(job, protocol.Compile)]
+    assert sorted(job.accepted) == sorted(job.scanned.unreached) != []

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from dxbuild.cache.results import Result, key_of
+from dxbuild.cache.results import Candidate, Result, key_of
 from dxbuild.engine.state.records import Doubt
 from dxbuild.engine.state.signature import Signature
 from dxbuild.engine.steps.advice import advised
@@ -15,6 +15,7 @@ from dxbuild.engine.steps.slicing.sharing import Sharing
 from dxbuild.engine.steps.slicing.verify import verify
 from dxbuild.engine.workspace import Workspace
 from dxbuild.files.code import LINKING, code_digest
+from dxbuild.files.inputs import Inputs
 from dxbuild.futures import Task
 from dxbuild.graph.plan import Step
 from dxbuild.toolchain.choose import Toolchain
@@ -62,7 +63,8 @@ def _produce(step: Step, context: Context, urgency: float) -> Task[Made]:
         hit = yield from cache.get_direct(direct_key(step, asked, source.digest), context.judge.inputs.holds)
         if hit:
             return Made(hit.result, hit.inputs)
-    if kept := (yield from _after_edited_comments(step, context, asked)):
+    last_inputs, last = _last_build(step, context, asked)
+    if last and (kept := (yield from _after_edited_comments(step, context, last_inputs, last))):
         return kept
     scan = protocol.Scan(
         asked.source, arguments(step), step.target.slicing, wants_text=not context.options.cluster
@@ -72,7 +74,7 @@ def _produce(step: Step, context: Context, urgency: float) -> Task[Made]:
         files.look(read.name)  # from here on, a watcher follows it
     job = protocol.Compile(scan.source, scan.arguments, step.target.exports, scanned)
     sharing = Sharing(step, context, job, urgency) if scanned.key else None
-    compiling = _compile(step, context, job, sharing, urgency)
+    compiling = _compile(step, context, job, sharing, last, urgency)
     made = yield from context.once(step, sharing.key, sharing.reuse, compiling) if sharing else compiling
     if made.result and not made.doubt:
         key = direct_key(step, asked, made.inputs[0].digest)
@@ -81,24 +83,38 @@ def _produce(step: Step, context: Context, urgency: float) -> Task[Made]:
     return made
 
 
-def _after_edited_comments(step: Step, context: Context, asked: Signature) -> Task[Made | None]:
-    """Return the last build's result, if its files have changed in nothing but comments."""
-    record, cache = context.records.by_name.get(step.name), context.cache
-    if record is None or not (old := context.records.input_sets[record.inputs]):
-        return None
-    last, new = cache.candidate(direct_key(step, asked, old[0].digest), old), context.judge.inputs.now(old)
-    if last is None or not differ_in_comments(last, old, new, context.workspace.files):
+def _last_build(step: Step, context: Context, asked: Signature) -> tuple[Inputs, Candidate | None]:
+    """Return what the step read when it last ran, and its result in the cache if only files have changed."""
+    record = context.records.by_name.get(step.name)
+    inputs = context.records.input_sets[record.inputs] if record else ()
+    if not inputs:
+        return (), None
+    return inputs, context.cache.candidate(direct_key(step, asked, inputs[0].digest), inputs)
+
+
+def _after_edited_comments(step: Step, context: Context, old: Inputs, last: Candidate) -> Task[Made | None]:
+    """Return the last result, if its files have changed in nothing but comments."""
+    cache, new = context.cache, context.judge.inputs.now(old)
+    if not differ_in_comments(last, old, new, context.workspace.files):
         return None
     if (result := (yield from cache.result_of(last))) is None:
         return None
-    cache.put_direct(direct_key(step, asked, new[0].digest), new, result, last.text_key)
+    key = direct_key(step, context.judge.signature(step), new[0].digest)
+    cache.put_direct(key, new, result, last.text_key)
     return Made(result, new)
 
 
 def _compile(
-    step: Step, context: Context, job: protocol.Compile, sharing: Sharing | None, urgency: float
+    step: Step,
+    context: Context,
+    job: protocol.Compile,
+    sharing: Sharing | None,
+    last: Candidate | None,
+    urgency: float,
 ) -> Task[Made]:
     scanned = job.scanned
+    if sharing and scanned.unreached:
+        job = replace(job, accepted=sharing.accepted(last))
     try:
         compiled: protocol.Compiled = yield from context.ask(step, job, urgency)
     except StepFailed as failure:

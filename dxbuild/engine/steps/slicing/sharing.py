@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from dxbuild.cache.results import Result, key_of
+from dxbuild.cache.results import Candidate, Result, key_of
 from dxbuild.diagnostics import Diagnostic
 from dxbuild.dxc.remark import Remark, are_clear
 from dxbuild.engine.steps.context import Context
@@ -47,9 +47,15 @@ class Sharing:
             whole = yield from cache.get(self._whole_key)
             return (yield from self._moved(whole, [])) if whole else None
         made = yield from self._moved(shared, verdicts.remarks_on(self._unreached))
-        if made and (accepted := self._accepted(shared.accepted)) != shared.accepted:
+        if made and (accepted := self._to_store(shared.accepted)) != shared.accepted:
             cache.put(self.key, replace(shared, accepted=accepted))
         return made
+
+    def accepted(self, last: Candidate | None) -> bytes:
+        """Return the ids of the unreached code that DXC has accepted, in this build or in the step's last."""
+        if last and (shared := self._context.cache.under_text_key(last)):
+            self._verdicts.accepted.update(ids_in(shared.accepted))
+        return packed([*self._verdicts.accepted.intersection(self._unreached)])
 
     def keep(self, compiled: protocol.Compiled, result: Result) -> None:
         """Store a compile of this very text for others."""
@@ -58,7 +64,7 @@ class Sharing:
         shared = replace(result, diagnostics=(), form=compiled.form, outline=compiled.outline)
         if are_clear(remarks):
             reached = [remark for remark in remarks if remark.unreached is None]
-            cache.put(self.key, replace(_with(shared, reached), accepted=self._accepted(b"")))
+            cache.put(self.key, replace(_with(shared, reached), accepted=self._to_store(b"")))
             return
         cache.put(self.key, shared)  # it has no anchors, which sends `reuse` to the other key
         if remarks is not None:
@@ -111,7 +117,7 @@ class Sharing:
         own = Result(shared.data, diagnostics=scanned.warnings + moved, seconds=shared.seconds)
         return Made(own, scanned.inputs)
 
-    def _accepted(self, before: bytes) -> bytes:
+    def _to_store(self, before: bytes) -> bytes:
         """Return the ids to store with the result: this text's, then some of those `before`."""
         own, old = self._verdicts.accepted.intersection(self._unreached), ids_in(before)
         if own.issubset(old):
