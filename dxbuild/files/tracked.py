@@ -14,6 +14,7 @@ from dxbuild.files.paths import check_text, fold, real_path
 from dxbuild.files.stamps import native, setting_stamp, stamp
 
 MAX_FILE_BYTES = 256 << 20
+EACH = "${EACH}/"
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _UNUSABLE = File("", b"unusable")
 
@@ -21,7 +22,8 @@ _UNUSABLE = File("", b"unusable")
 class TrackedFiles:
     """Every file that a loaded project has looked at, so that a later change to any of them can be found.
 
-    Two kinds of name are read like files: "FOLDER/" gives the folder's listing, and "${NAME}" a variable.
+    Three kinds of name are read like files: "FOLDER/" gives the folder's listing, "${NAME}" a variable, and
+    "${EACH}/GLOB" the names and digests of the files that match.
     Two more mean the same on every machine: "${PATH}/PROGRAM", and "${PYTHONPATH}/FILE" for installed code.
     """
 
@@ -126,7 +128,7 @@ class TrackedFiles:
     def display(self, name: str) -> str:
         """Return the name by which people know a file: tidy, and relative to the project if it is inside."""
         if _is_special(name):
-            return name
+            return name.removeprefix(EACH)
         if name.startswith(("${PATH}/", "${PYTHONPATH}/")):
             return name.partition("/")[2]
         file = self._seen.get(name)
@@ -180,6 +182,9 @@ class TrackedFiles:
 
     def _keep(self, name: str, file: File | None) -> None:
         self._seen[name] = file
+        if name.startswith(EACH):
+            self._by_base.setdefault("", set()).add(name)
+            return
         for path in (name, file.identity) if file else (name,):
             self._by_base.setdefault(fold(os.path.basename(path)), set()).add(name)
 
@@ -220,7 +225,13 @@ class TrackedFiles:
             return _UNUSABLE
 
     def _read_special(self, name: str) -> File | None:
-        if name.endswith("/"):
+        text: str | None
+        if name.startswith(EACH):
+            found = [
+                (each, self.look(each)) for each in self.folders.glob(name[len(EACH) :], self.passed_over)
+            ]
+            text = "".join(f"{file.digest.hex()} {each}\n" for each, file in found if file)
+        elif name.endswith("/"):
             entries = self.folders.entries(name)
             text = None if entries is None else "\n".join(entries)
         else:
@@ -252,4 +263,4 @@ class TrackedFiles:
 
 
 def _is_special(name: str) -> bool:
-    return name.endswith("/") or (name.endswith("}") and _VARIABLE.fullmatch(name) is not None)
+    return name.endswith("/") or name.startswith(EACH) or _VARIABLE.fullmatch(name) is not None

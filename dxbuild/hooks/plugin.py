@@ -94,6 +94,10 @@ class Plugin:
         """Return what it has opened or imported, and may have used for `target`, which it has just seen."""
         return self.code.reads.inputs_of(target) if self.code.reads else {}
 
+    def read_so_far(self) -> dict[str, File | None]:
+        """Return what it has opened or imported in the main process, where it serves every target."""
+        return self.code.reads.inputs_so_far() if self.code.reads else {}
+
     def pass_over(self, folders: Iterable[str]) -> None:
         """What it opens in `folders` is not among its inputs."""
         if self.code.reads:

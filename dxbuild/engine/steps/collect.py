@@ -50,7 +50,7 @@ def produce(step: Step, context: Context, urgency: float) -> Task[Made]:
         try:
             plugin.call(step.target.entry, build=build)
         finally:
-            effects.used |= plugin.read_by_itself(step.name)
+            effects.used |= plugin.read_so_far()
     except DxbuildError as error:
         raise failure_with({plugin: effects}, StepFailed.of(error)) from None
     return Made(None, extras=gather({plugin: effects}))

@@ -5,6 +5,7 @@ variable, so those functions are replaced while a plugin runs.
 """
 
 import os
+import posixpath
 import re
 import shutil  # noqa: F401  (on import it asks what the real os.stat supports)
 import sys
@@ -17,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
 from dxbuild.files.inputs import File
-from dxbuild.files.tracked import TrackedFiles
+from dxbuild.files.tracked import EACH, TrackedFiles
 from dxbuild.hooks.tracking.names import file_name, files_in_arguments, program_name
 
 Found = dict[str, File | None]
@@ -39,7 +40,8 @@ class Reads:
     """What one loaded plugin has read by itself.
 
     A plugin may open a file for one step and keep its content for the next. So a read counts for every later
-    step too. Once there are many, the plugin evidently has a file for each target, and they count for that.
+    step too. Once there are many, a record cannot list them all. Then `inputs_so_far` widens them to globs,
+    while a worker counts them for one target, and loads the plugin again for the next.
     """
 
     def __init__(self, files: TrackedFiles) -> None:
@@ -63,6 +65,16 @@ class Reads:
         finally:
             _running = outer
             _replace_functions(outer is not None)
+
+    def inputs_so_far(self) -> Found:
+        """Return all that any call so far may rest on."""
+        for name, file in self._new.items():
+            if name in self._common or len(self._common) < _MOST_COMMON_READS:
+                self._common[name] = file
+            elif (wider := _widened(name, len(self._common) >= 2 * _MOST_COMMON_READS)) not in self._common:
+                self._common[wider] = self.files.look(wider)
+        self._new = {}
+        return self._modules | self._common
 
     def inputs_of(self, target: str) -> Found:
         """Return what the calls for `target` may rest on. The calls since the last time were for it."""
@@ -136,6 +148,17 @@ class Reads:
                 return None
             folder, inner = os.path.dirname(folder), folder
         return file_name(path, self.files.root)
+
+
+def _widened(name: str, across_folders: bool) -> str:
+    """Return a name for all files with the same ending in the same folder, or also in its neighbours."""
+    folder, base = posixpath.split(name)
+    parent, last = posixpath.split(folder)
+    if not base or base.startswith(".") or name.startswith("${"):  # no glob finds these
+        return name
+    if across_folders and last and not last.startswith("."):
+        folder = posixpath.join(parent, "*")
+    return EACH + posixpath.join(folder, "*" + posixpath.splitext(base)[1])
 
 
 def package_of(frame: FrameType) -> str:

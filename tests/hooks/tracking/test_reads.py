@@ -62,19 +62,18 @@ def test_with_a_file_for_each_target_the_state_does_not_grow_as_their_square(pro
     (plugin, _) = project.load().plugins
     for number in range(200):
         plugin.call("dxbuild_keep_variant", target=f"t{number}", variant={})
-        inputs = plugin.read_by_itself(f"t{number}")
-    assert "tools/t199" in inputs
+        inputs = plugin.read_so_far()
+    assert "${EACH}/tools/*" in inputs
     assert len(inputs) < 70
 
 
-def test_a_worker_s_plugin_cannot_keep_a_file_that_is_not_on_record(project):
+@pytest.mark.parametrize("hook", HOOKS)
+def test_a_plugin_cannot_keep_a_file_that_is_not_on_record(project, hook):
     for name in "abcd":
         project.shader(name)
     many = "[(HERE / f'{step.target}{number}').exists() for number in range(40)]"
     text = "text() if step.target != 'a' else ''"
-    add_reader(
-        project, f"{many} and ({text})", "dxbuild_inspect", "text = functools.cache((HERE / 'x').read_text)"
-    )
+    add_reader(project, f"{many} and ({text})", hook, "text = functools.cache((HERE / 'x').read_text)")
     for text in ("old", "new"):
         project.write("tools/x", text)
         project.build(jobs=1)

@@ -60,7 +60,7 @@ class StepPlugins:
             return chain.call(lambda plugin: {"step": self.view(plugin), **arguments}, heard)
         finally:
             for plugin in chain.plugins:
-                self.effects[plugin].used |= plugin.read_by_itself(self.step.target.name)
+                self.effects[plugin].used |= plugin.read_so_far()
 
 
 def gather(effects: dict[Plugin, Effects]) -> Extras:
