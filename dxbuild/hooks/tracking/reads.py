@@ -71,8 +71,9 @@ class Reads:
         for name, file in self._new.items():
             if name in self._common or len(self._common) < _MOST_COMMON_READS:
                 self._common[name] = file
-            elif (wider := _widened(name, len(self._common) >= 2 * _MOST_COMMON_READS)) not in self._common:
-                self._common[wider] = self.files.look(wider)
+            else:
+                wider = _widened(name, file, len(self._common) >= 2 * _MOST_COMMON_READS)
+                self._common.setdefault(wider, self.files.look(wider))
         self._new = {}
         return self._modules | self._common
 
@@ -150,10 +151,12 @@ class Reads:
         return file_name(path, self.files.root)
 
 
-def _widened(name: str, across_folders: bool) -> str:
+def _widened(name: str, found: File | None, across_folders: bool) -> str:
     """Return a name for all files with the same ending in the same folder, or also in its neighbours."""
     folder, base = posixpath.split(name)
     parent, last = posixpath.split(folder)
+    if not base and found is None:  # a folder that is not there would show in its parent's listing
+        return f"{parent or '.'}/"
     if not base or base.startswith(".") or name.startswith("${"):  # no glob finds these
         return name
     if across_folders and last and not last.startswith("."):
