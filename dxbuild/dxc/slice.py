@@ -44,6 +44,9 @@ class _Traits:
         every = [piece.declaration for piece in pieces.all]
         self.exported = [name for found in every if "export" in found.specifiers for name in found.names]
         self.library_roots = [found.names[0] for found in declarations if _is_compiled_in_a_library(found)]
+        # For SPIR-V, DXC makes a variable of each enumerator, also of those in a struct.
+        types = [found for found in declarations if found.kind in (Kind.TYPE, Kind.STRUCT)]
+        self.spirv_roots = [name for found in types if "enum" in found.uses for name in found.names[:1]]
         self.tessellates = _TESS_FACTOR.search(" ".join(pieces.words)) is not None
 
 
@@ -159,11 +162,13 @@ class Slice:
 
     def _unreached(self, more_roots: Sequence[str]) -> set[Declaration]:
         roots = [*more_roots, *words_in(entry_of(self._flags))]
-        is_library = profile_of(self._flags).startswith("lib")
+        is_library, is_spirv = profile_of(self._flags).startswith("lib"), "-spirv" in self._flags
         for traits in self._traits:
             roots += traits.exported
             if is_library:
                 roots += traits.library_roots
+            if is_spirv:
+                roots += traits.spirv_roots
         if any(traits.tessellates for traits in self._traits):
             roots += self._patch_constant_functions()
         return unreached_in([pieces.index for pieces in self._passages], roots)

@@ -138,6 +138,8 @@ def _read_defined_type(tokens: list[str], found: re.Match[str]) -> _Reading:
     before, rest = found[1], found.string[found.end() :]
     names = [found[2]] if found[2] else []
     is_enum = "enum" in found[0].split()
+    if is_enum and "[" in tokens:
+        return _Reading(Kind.OTHER)  # an attribute could hide an enumerator
     if is_enum:
         triples = zip(tokens, tokens[1:], tokens[2:], strict=False)
         names += [name for a, name, b in triples if a in "{," and b in "=,}" and is_word(name)]

@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from dxbuild.hlsl.declarations import Declaration, Kind
-from dxbuild.hlsl.reach import Index, can_be_dropped
+from dxbuild.hlsl.reach import Index, is_droppable_method
 from dxbuild.hlsl.split import Passage
 from dxbuild.hlsl.tokens import encode, numbered_lines, stretches
 
@@ -38,9 +38,9 @@ class Piece:
         head = ""
         if declaration.kind is Kind.STRUCT and declaration.members:
             self.methods = [
-                Piece(member, declaration) for member in declaration.members if _is_method(member)
+                Piece(member, declaration) for member in declaration.members if is_droppable_method(member)
             ]
-            self._own = [member for member in declaration.members if not _is_method(member)]
+            self._own = [member for member in declaration.members if not is_droppable_method(member)]
             head = declaration.head
         scope = (*declaration.scope, struct.head if struct else "", head)
         self.fingerprint = digest(encode("\n".join(scope)), *(own.digest + own.spacing for own in self._own))
@@ -78,10 +78,6 @@ class Piece:
             digests += more_digests
             words |= more_words
         return digests, words
-
-
-def _is_method(member: Declaration) -> bool:
-    return member.kind is Kind.FUNCTION and can_be_dropped(member)
 
 
 def _hides_its_body(declaration: Declaration) -> bool:

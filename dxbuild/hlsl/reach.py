@@ -1,10 +1,10 @@
-"""Find the functions, methods and structs that some names reach.
+"""Find the functions, methods and types that some names reach.
 
 Names are followed, not overloads or scopes: a word keeps every declaration of that name. All other kinds of
 declaration are always kept, with what they reach. An unused constant or resource can change a shader's bytes.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from dxbuild.hlsl.declarations import Declaration, Kind
 from dxbuild.hlsl.tokens import words_in
@@ -20,32 +20,38 @@ def can_be_dropped(declaration: Declaration) -> bool:
         return False
     if declaration.kind is Kind.FUNCTION:
         return declaration.names != ("operator",)
-    if declaration.kind is Kind.STRUCT:
+    if declaration.kind in (Kind.STRUCT, Kind.TYPE) and declaration.names:
         # A static member is a global variable.
         parts = declaration.members or [declaration]
         return not any("static" in part.uses and part.kind is not Kind.FUNCTION for part in parts)
     return False
 
 
+def is_droppable_method(member: Declaration) -> bool:
+    return member.kind is Kind.FUNCTION and can_be_dropped(member)
+
+
 class Index:
     """What `unreached_in` needs to know of some declarations. It serves every text that has them."""
 
-    def __init__(self, declarations: Iterable[Declaration]) -> None:
+    def __init__(
+        self, declarations: Iterable[Declaration], may_drop: Callable[[Declaration], bool] = can_be_dropped
+    ) -> None:
         self.always_used: set[str] = set()
         self.droppable: set[Declaration] = set()
         self.by_name: dict[str, tuple[Declaration, ...]] = {}
         self.structs: dict[Declaration, Index] = {}  # the members of each struct that can be dropped
         named: dict[str, list[Declaration]] = {}
         for declaration in declarations:
-            members = Index(declaration.members) if declaration.kind is Kind.STRUCT else None
-            if members and declaration.members:
+            members = None
+            if declaration.kind is Kind.STRUCT and declaration.members:
+                members = Index(declaration.members, is_droppable_method)
                 members.always_used.update(words_in(declaration.head))
                 self.droppable |= members.droppable
-            else:
-                members = None
-            if can_be_dropped(declaration):
+            if may_drop(declaration):
                 self.droppable.add(declaration)
-                named.setdefault(declaration.names[0], []).append(declaration)
+                for name in declaration.names:
+                    named.setdefault(name, []).append(declaration)
                 if members:
                     self.structs[declaration] = members
             elif members:

@@ -176,6 +176,8 @@ ENTRY = '[numthreads(1, 1, 1)] [Shader("compute")] void entry() {}\nexport float
         (TRACES + pixel(), "-T ps_6_0", 1),
         (TRACES + pixel(), "-T ps_6_0 -spirv", 1),
         ('#define ROOT "CBV(b0)," \\\n "CBV(b1)"\n' + TRACES + pixel(), "-T ps_6_0 -rootsig-define ROOT", 1),
+        ("enum idle { A, B };\n" + pixel(), "-T ps_6_0", 1),
+        ("struct idle { enum E { A }; };\n" + pixel(), "-T ps_6_0 -spirv", 0),
         (TRACES + HULL, "-T hs_6_0", 1),
         (TRACES + ENTRY, "-T lib_6_6", 0),
         ("static " + TRACES + ENTRY, "-T lib_6_6", 1),

@@ -18,6 +18,8 @@ from dxbuild.hlsl import render, split, tokens_of, unreached
         ("struct B { void m() {} }; struct S : B { int a; }; void main() { S s; s.m(); }", ""),
         ("struct S { static int count; void m() {} };", "m"),
         ("struct S { int a; }; struct T { int a; }; cbuffer C { S s; }", "T"),
+        ("enum E { A, B }; enum F { C }; typedef int T; typedef E U; void main() { B; }", "F T U"),
+        ("struct S { struct T { int a; }; }; void main() { S s; }", ""),
         ("namespace N { void a() {} void b() {} } void main() { N::a(); }", "b"),
         ("void a() {\n#pragma pack_matrix(row_major)\n}", ""),
         ("void a() {} what is this(a) ?;", ""),
