@@ -10,6 +10,9 @@ from dxbuild.dxc.library import Dxc
 from dxbuild.workers.pool import Pool
 from tests.projects import Project
 
+# The tests start hundreds of processes, and each would compile the package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=50
 )
