@@ -19,7 +19,7 @@ class Shortcut(IntEnum):
 
 _LINKAGE = re.compile(r"-default-linkage=?(.*)")
 _ALL_EXPORTED = ("lib_6_1", "lib_6_2", "lib_6_x")
-# These turn warnings on, and some of those, such as -Wunused-function, are about what other code does.
+# These turn warnings on. Some of those are about what other code uses, or about the file that code is in.
 _MORE_WARNINGS = re.compile(r"-W(?!no-|X$|error$).*|-pedantic.*")
 _NEEDS_ALL_CODE = ("-O0", "-Od", "-exports", "-fcgl")
 _READS_COMMENTS = ("-Wdocumentation", "-Weverything", "-verify")
@@ -45,11 +45,11 @@ def allowed_by_flags(flags: tuple[str, ...]) -> Shortcut:
     profile = profile_of(flags)
     if has_debug_information(flags) or any(flag.startswith(_READS_COMMENTS) for flag in flags):
         return Shortcut.NONE
-    if profile.startswith("rootsig"):
+    if profile.startswith("rootsig") or any(map(_MORE_WARNINGS.fullmatch, flags)):
         return Shortcut.SHARE
     if profile in _ALL_EXPORTED or "external" in option_values(_LINKAGE, flags):
         return Shortcut.TEXT
-    if any(flag.startswith(_NEEDS_ALL_CODE) or _MORE_WARNINGS.fullmatch(flag) for flag in flags):
+    if any(flag.startswith(_NEEDS_ALL_CODE) for flag in flags):
         return Shortcut.TEXT
     return Shortcut.SLICE
 
@@ -58,7 +58,7 @@ def allowed_by_directives(directives: Iterable[str]) -> Shortcut:
     allowed = Shortcut.SLICE
     for line in directives:
         if _WARNING_PRAGMA.fullmatch(line):
-            allowed = Shortcut.TEXT
+            allowed = Shortcut.SHARE
         elif not (_SAFE_PRAGMA.fullmatch(line) or is_ignored(line)):
             return Shortcut.NONE
     return allowed

@@ -75,7 +75,9 @@ class Slice:
         self.sources = {name: source_file(content) for name, content in unit.texts().items()}
         self.pieces = [piece for pieces in self._passages for piece in pieces.all]
         self.allowed = self._allowed(slicing)
-        self._ignored: set[Declaration] = set().union(*(traits.ignored for traits in self._traits))
+        self._ignored: set[Declaration] = set()
+        if self.allowed >= Shortcut.TEXT:
+            self._ignored.update(*(traits.ignored for traits in self._traits))
         self.unreached = self._unreached(()) if self.allowed is Shortcut.SLICE else set()
 
     @cached_property
@@ -94,6 +96,9 @@ class Slice:
         """Compiles with one key and one form also give the same messages about the pieces that they reach."""
         pairs = zip(self.pieces, self._forms, strict=True)
         forms = [form for piece, form in pairs if form and piece.declaration not in self.unreached]
+        if self.allowed is Shortcut.SHARE:
+            # Some of the warnings that are off by default spare headers, and others spare the source itself.
+            forms += [name_in_mark(piece.declaration.file) == self._unit.source for piece in self.pieces]
         return digest(array("Q", forms).tobytes())
 
     @cached_property

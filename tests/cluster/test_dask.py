@@ -91,6 +91,14 @@ def test_includes_warnings_and_debug_information_are_as_they_are_here(project, c
     assert report.diagnostics == assert_as_built_locally(project, monkeypatch, "debug").diagnostics != []
 
 
+def test_machines_compile_only_what_is_reached_and_keep_the_other_warnings(project, cluster, monkeypatch):
+    project.write("common.hlsli", "float gain() { return N; }\nfloat2 idle() { return IDLE.xxx; }\n")
+    project.shader("lit", pixel("gain()", "common.hlsli"), "permutations = { N = [1, 2], IDLE = [1, 2] }")
+    report, here = build(project, cluster)
+    assert (report.counts.compiled, here) == (2, set())
+    assert report.diagnostics == assert_as_built_locally(project, monkeypatch).diagnostics != []
+
+
 def test_small_steps_go_in_batches_and_files_go_once(project, cluster):
     def count_fetches(dask_scheduler):
         def get_metadata(keys, **more):

@@ -159,6 +159,26 @@ def test_warnings_about_unused_code_see_all_of_it(project):
     assert "'f'" not in before and "'f'" in project.build().text
 
 
+def test_warnings_that_are_off_by_default_see_pragmas_and_files(project):
+    unused = "static float f() { return 1; }\n"
+    project.write("f.h", unused)
+    project.shader("a", pixel(1, "f.h"), 'flags = ["-Wall"]')
+    project.build(verify=True)
+    for start in (unused, "#pragma warning(disable : 1)\n" + unused):
+        project.write("a.hlsl", start + pixel())
+        assert project.build(verify=True).diagnostics
+
+
+def test_another_machine_finds_results_and_verdicts_by_reached_code(game, tmp_path, monkeypatch):
+    monkeypatch.setenv("DXBUILD_REMOTE_CACHE", str(shared := tmp_path / "shared"))
+    shared.mkdir()
+    game.build(cache_upload=True)
+    monkeypatch.setenv("DXBUILD_CACHE_DIR", str(tmp_path / "another cache"))
+    compiles = jobs_of(game, monkeypatch)
+    game.write("common.hlsli", HEADER.replace("float idle(float x) { return x; }", ""))
+    assert (game.build(out=str(tmp_path / "another out")).ran, compiles()) == (set(), 0)
+
+
 TRACES = "float idle(float x) { precise float y = x; [branch] if (y > 1) y = sin(y); return y; }\n"
 HULL = """
 struct Factors { float edges[3] : SV_TessFactor; float inside : SV_InsideTessFactor; };
