@@ -118,7 +118,7 @@ class Session(Listener):
                 history = self._history = recall(workspace, self.options.dxc, self._store)
                 claim(workspace)
             try:
-                context = self._new_context(history, endings)
+                context = self._new_context(history, earlier, endings)
             except BaseException:
                 self._build = None  # its verdicts know nothing of `changed`
                 raise
@@ -209,12 +209,13 @@ class Session(Listener):
         lists_unchanged = self._lists_unchanged or is_heard
         return summarise(build, selection.asked, selection.needed, warnings, lists_unchanged=lists_unchanged)
 
-    def _new_context(self, history: History, endings: ExitStack) -> Context:
+    def _new_context(self, history: History, earlier: Build | None, endings: ExitStack) -> Context:
         workspace, toolchain = history.workspace, history.toolchain
         records, outputs = history.records, history.outputs
         self._troubles = []
         cache, executor = self._new_cache(endings), self._new_executor(workspace, toolchain, endings)
-        publisher = Publisher(workspace, records, outputs, self._store, history.is_read)
+        before = earlier.publisher if earlier else None
+        publisher = Publisher(workspace, records, outputs, self._store, history.is_read, before)
         return Context(
             self.options, workspace, toolchain, records, outputs, history.judge, publisher, cache, executor
         )

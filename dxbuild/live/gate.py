@@ -8,6 +8,7 @@ import asyncio
 import hmac
 import socket
 import threading
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -85,6 +86,8 @@ class Connection(asyncio.Protocol):
         self.is_closed = False
         self._gate = gate
         self._received = bytearray()
+        self._outbox: deque[bytes] = deque()
+        self._is_write_due = False
         self._posted = self._written = 0  # in bytes; each is changed by one thread only
         self._is_paused = False
 
@@ -95,7 +98,10 @@ class Connection(asyncio.Protocol):
     def send(self, kind: Kind, id: int, body: bytes) -> None:
         data = wire.message(kind, id, body)
         self._posted += len(data)
-        self._gate.loop.call_soon_threadsafe(self._write, data)
+        self._outbox.append(data)
+        if not self._is_write_due:
+            self._is_write_due = True
+            self._gate.loop.call_soon_threadsafe(self._write)
 
     def abort(self) -> None:
         self._transport.abort()
@@ -168,13 +174,14 @@ class Connection(asyncio.Protocol):
         self._gate.clients.add(self)
         self._transport.write(wire.message(Kind.WELCOME, wire.VERSION))
 
-    def _write(self, data: bytes) -> None:
-        was_behind = self.is_behind
+    def _write(self) -> None:
+        self._is_write_due = False  # first, so that no message is left behind
+        data = b"".join([self._outbox.popleft() for _ in range(len(self._outbox))])
         if not self._transport.is_closing():
             self._transport.write(data)
         self._written += len(data)
-        if was_behind and not self.is_behind:
-            self._gate.wake()
+        if not self.is_behind and self._posted - self._written + len(data) > _BACKLOG_BYTES:
+            self._gate.wake()  # it was behind until now
 
 
 class _Refusal(Exception):

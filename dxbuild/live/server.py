@@ -107,7 +107,7 @@ class Server(Watcher):
         self._restore_address()
         due = self._take_due()
         build = self.workspace and self.session.last_build(self.workspace) if due else None
-        unanswered = [each for each in due if not (build and self._answer_at_once(each, build))]
+        unanswered = self._answer_at_once(due, build) if build else due
         for subscription in unanswered:
             self._subscriptions.make_due(subscription)
         return bool(unanswered)
@@ -185,18 +185,21 @@ class Server(Watcher):
             if step := self._find_or_refuse(subscription, build):
                 build.want(step, AWAITED if subscription.awaits_answer else IN_USE)
 
-    def _answer_at_once(self, subscription: Subscription, build: Build) -> bool:
-        step = self._find_or_refuse(subscription, build)
-        if step is None:
-            return True
-        failure = build.failures.get(step.name)
-        if not (failure.repeats if failure else build.is_up_to_date(step)):
-            return False
-        try:
-            self._send([subscription], build, step)
-        except DxbuildError:  # another process is replacing the file
-            return False
-        return True
+    def _answer_at_once(self, due: list[Subscription], build: Build) -> list[Subscription]:
+        """Answer from what the last build left, and return the subscriptions that need a new one."""
+        by_step: dict[Step, list[Subscription]] = {}
+        for subscription in due:
+            if step := self._find_or_refuse(subscription, build):
+                by_step.setdefault(step, []).append(subscription)
+        unanswered = []
+        for step, followers in by_step.items():
+            failure = build.failures.get(step.name)
+            if failure.repeats if failure else build.is_up_to_date(step):
+                with suppress(DxbuildError):  # another process may be replacing the file
+                    self._send(followers, build, step)
+                    continue
+            unanswered += followers
+        return unanswered
 
     def _send(self, followers: Iterable[Subscription], build: Build, step: Step) -> None:
         """Send a step's shader or errors to those who lack them. Raises DxbuildError if its file is gone."""

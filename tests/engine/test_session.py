@@ -79,3 +79,18 @@ def test_a_save_in_mid_build_goes_first_and_repeats_no_other_work(project):
     others = [span.label for span in result.spans if span.kind == "compile" and span.label != "sky"]
     assert sorted(others) == sorted(f"s{number}" for number in range(12))
     assert not project.build().ran
+
+
+def test_a_step_cannot_overwrite_the_file_of_one_that_stayed_good(project, session):
+    project.shader("a")
+    project.shader("b")
+    add_plugin(project, "def dxbuild_output_ready(data, step): step.emit('shared.bin', data)")
+    workspace = project.load()
+    assert session.build(workspace).report.ok
+
+    def save(name, value):
+        changed = workspace.files.refresh([str(project.write(name, pixel(value)))])
+        return session.build(workspace, changed=changed).report
+
+    assert "with other content" in save("b.hlsl", 2).diagnostics[0].message
+    assert save("a.hlsl", 2).ok

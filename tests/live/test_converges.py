@@ -1,5 +1,6 @@
 """After any saves, requests and disconnections, every client ends up with a clean build's bytes."""
 
+import itertools
 import os
 import tempfile
 import time
@@ -21,6 +22,7 @@ VARIANTS = {
     "b.dxil": ("b", {}),
     "lit.dxil": ("lit", {}),
 }
+SALTS = itertools.count(1)
 values = st.sampled_from(["1", "2", "3", "broken"])
 clients = st.integers(0, 2)
 actions = st.one_of(
@@ -42,6 +44,7 @@ class Play:
         project.shader("b", pixel("K * M", "k.h"))
         add_link(project)
         project.write("tint.hlsl", "#include <k.h>\nexport float tint() { return K; }")
+        self.salt = next(SALTS)  # plays share a cache, to probe the compiler once, but no results
         self.targets = (project.root / "dxbuild.toml").read_text()
         for name in ("k.h", "a.hlsl", "dxbuild.toml"):
             self.save(name, "1")
@@ -52,7 +55,7 @@ class Play:
             "a.hlsl": "#include <k.h>\n" + pixel(f"K + N * 10 + {value} * 100"),
             "dxbuild.toml": defaults + self.targets,
         }
-        self.project.write(name, texts.get(name, f"#define K {value}"))
+        self.project.write(name, texts.get(name, f"#define K ({value} + {self.salt}000)"))
 
     def delete(self, name):
         with suppress(OSError):
@@ -88,8 +91,8 @@ class Play:
                 held[next(name for name in VARIANTS if VARIANTS[name] == change[:2])] = change.data
 
 
-def clean_build(project, folder):
-    with mock.patch.dict(os.environ, DXBUILD_CACHE_DIR=str(folder / "cache")), suppress(DxbuildError):
+def clean_build(project, folder, cache):
+    with mock.patch.dict(os.environ, DXBUILD_CACHE_DIR=str(cache)), suppress(DxbuildError):
         project.attempt(out=str(folder / "out"))
     return project.files(folder / "out/release")
 
@@ -100,14 +103,14 @@ def test_every_client_ends_with_a_clean_builds_bytes(tmp_path, pool, warm_pool, 
     folder = Path(tempfile.mkdtemp(dir=tmp_path))
     play = Play(Project(folder / "game", pool))
     with (
-        mock.patch.dict(os.environ, DXBUILD_CACHE_DIR=str(folder / "server cache")),
+        mock.patch.dict(os.environ, DXBUILD_CACHE_DIR=str(tmp_path / "cache")),
         Serving(play.project, warm_pool, builds_all=builds_all) as play.serving,
     ):
         for output in VARIANTS:
             play.ask(0, output)
         for name, *arguments in script:
             getattr(play, name)(*arguments)
-        clean = clean_build(play.project, folder)
+        clean = clean_build(play.project, folder, tmp_path / "other cache")
         play.converge(clean)
         for output in VARIANTS:
             play.get(3, output)

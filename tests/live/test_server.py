@@ -7,6 +7,7 @@ import pytest
 import dxbuild
 from dxbuild.errors import DxbuildError
 from dxbuild.live.client import connect
+from tests.engine.watch.test_loop import patiently
 from tests.live.servers import PATIENCE, Serving, compiled, until
 from tests.projects import pixel
 from tests.tools import wait_until
@@ -132,7 +133,7 @@ def test_a_plain_build_and_a_clean_beside_it(game, serving, dxc):
     client.get("b")
     assert game.build().ran == {"a (N=0)", "a (N=10)", "a (N=20)"}
     assert client.get("a", {"N": 20}) == compiled(dxc, 21)
-    shutil.rmtree(game.root / "build")
+    patiently(shutil.rmtree, game.root / "build")
     assert client.get("b") == compiled(dxc, 101)
     wait_until((game.root / "build/shaders/.dxbuild/release/server").exists)
     with connect(game.root) as other:
