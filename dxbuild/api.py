@@ -22,6 +22,9 @@ def build(
     dxc: Path | None = None,
     timeout: float = DEFAULT_TIMEOUT,
     fail_fast: bool = False,
+    defines: Iterable[str] = (),
+    only: Path | None = None,
+    verify: bool = False,
 ) -> Report:
     """Build the project in `directory`, and print nothing.
 
@@ -36,6 +39,9 @@ def build(
         dxc=None if dxc is None else os.fspath(dxc),
         timeout=timeout,
         fail_fast=fail_fast,
+        defines=(defines,) if isinstance(defines, str) else tuple(defines),
+        only=None if only is None else os.fspath(only),
+        verify=verify,
     )
     with Session(options) as session:
         result = session.build(load(options, *find_manifest(options.directory)), options.targets)

@@ -2,8 +2,10 @@
 
 import pytest
 
+import dxbuild
 from dxbuild.engine.used import Recorder
 from dxbuild.errors import UsageError
+from tests.live.servers import compiled
 from tests.live.test_server import add_link
 from tests.projects import pixel
 
@@ -60,3 +62,11 @@ def test_the_list_is_an_input(game):
     game.json("--only", "used.txt")
     game.write("used.txt", "b\na:N=1")
     assert len(game.json("--only", "used.txt")["outputs"]) == 3
+
+
+def test_the_python_api_takes_a_list_and_defines(game, dxc):
+    game.write("b.hlsl", pixel("LEVEL"))
+    report = dxbuild.build(
+        game.root, jobs=1, only=game.write("used.txt", "b"), defines=["LEVEL=4"], verify=True
+    )
+    assert report.ok and game.files() == {"b.dxil": compiled(dxc, 4)}
