@@ -22,7 +22,7 @@ def describe(plan: LinkPlan, linked: Container) -> str:
     dropped = (symbol for symbol in program.definitions.values() if symbol not in program.reached)
     declared = {
         name: (any(resource.first is None for _, resource in users), [library.name for library, _ in users])
-        for name, users in program.resources().items()
+        for name, users in program.resources.items()
     }
     sections: dict[str, Rows] = {
         "Libraries": (

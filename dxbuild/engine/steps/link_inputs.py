@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 import msgspec
+from msgspec.structs import replace
 
 from dxbuild.cache.results import Result, key_of
 from dxbuild.diagnostics import Diagnostic
@@ -25,17 +26,6 @@ from dxbuild.project.model import Target
 from dxbuild.workers import protocol
 
 _KEPT_BYTES = 64 << 20
-
-
-@dataclass
-class _Recent:
-    """The studies of one build, by key. Many links take each."""
-
-    studies: dict[bytes, Study] = field(default_factory=dict)
-    size: int = 0
-
-
-_recent: WeakKeyDictionary[Context, _Recent] = WeakKeyDictionary()
 
 
 @dataclass
@@ -60,10 +50,10 @@ class Taken:
             target.name, target.source, b"", flags=self.flags, exports=target.exports, parts=parts
         )
         if with_source:
-            return msgspec.structs.replace(
+            return replace(
                 library, outline=study.outline, text=study.text, macros=study.macros, files=study.files
             )
-        return msgspec.structs.replace(library, outline=study.outline, data=study.data, summary=study.summary)
+        return replace(library, outline=study.outline, data=study.data, summary=study.summary)
 
     def key(self, *, with_source: bool) -> list[object]:
         """Return all that tells the result of `library` from another's."""
@@ -73,17 +63,31 @@ class Taken:
         return [target.name, target.source, target.exports, self.flags, content, parts]
 
 
+@dataclass
+class _Recent:
+    """The libraries that one build has lately read. Many links take each."""
+
+    taken: dict[tuple[str, int, str, bytes], Taken] = field(default_factory=dict)
+    size: int = 0
+
+
+_recent: WeakKeyDictionary[Context, _Recent] = WeakKeyDictionary()
+
+
 def flags_of(library: Target, format: str) -> tuple[str, ...]:
     return library.spirv_flags if format == "spirv" else library.flags["dxil"]
 
 
 def take(link: Step, library: Step, context: Context, urgency: float, *, built: bool) -> Task[Taken]:
     """`built` says that `library` is up to date, and that its compiled form is wanted."""
+    product = context.records.by_name[library.name].product if built else b""
+    recent, asked = _recent.setdefault(context, _Recent()), (library.name, id(link.target), link.format, product)
+    if asked in recent.taken:
+        return recent.taken[asked]
     parts = []
     for part in library.sources:
         parts.append((yield from take(link, part, context, urgency, built=False)))
-    target = library.target
-    flags = flags_of(target, link.format)
+    target, flags = library.target, flags_of(library.target, link.format)
     arguments: tuple[str, ...] = ()
     if library.kind == "compile":
         defines = [f"-D{macro}={text}" for macro, text in (*target.defines.items(), *library.defines.items())]
@@ -93,44 +97,38 @@ def take(link: Step, library: Step, context: Context, urgency: float, *, built: 
         options = Options(link.target.flags[link.format])
         bare = Library(target.name, target.source, b"", flags=flags, exports=target.exports)
         request = StudyRequest(bare, arguments, options.root_macro, options.debug or "fspv-debug" in options)
-        study = yield from _study(link, library, request, context, urgency, built=built)
-    return Taken(library, tuple(without_preprocessor_options(flags)), study, parts)
+        study = yield from _study(link, library, request, product, context, urgency)
+    if asked not in recent.taken:
+        recent.size += len(study.data) + len(study.text) + sum(len(data) for _, data in study.files)
+    if recent.size > _KEPT_BYTES:
+        recent.taken, recent.size = {}, 0
+    return recent.taken.setdefault(asked, Taken(library, tuple(without_preprocessor_options(flags)), study, parts))
 
 
 def _study(
-    link: Step, library: Step, request: StudyRequest, context: Context, urgency: float, *, built: bool
+    link: Step, library: Step, request: StudyRequest, product: bytes, context: Context, urgency: float
 ) -> Task[Study]:
     files, asked = context.workspace.files, context.judge.signature(link)
     source = files.look(request.library.source or "") if request.arguments else None
-    product = context.records.by_name[library.name].product if built else b""
     key = key_of("study", asked.tool, asked.code, request, product, source and source.digest)
-    recent = _recent.setdefault(context, _Recent())
 
     def reuse() -> Task[Made | None]:
-        if key in recent.studies:
-            return Made(None)
-        hit = yield from (context.cache.get_direct(key, context.judge.inputs.holds))
+        hit = yield from context.cache.get_direct(key, context.judge.inputs.holds)
         return Made(hit.result) if hit else None
 
     def read() -> Task[Made]:
-        whole = msgspec.structs.replace(request.library, data=context.product(library) if built else b"")
-        payload = msgspec.msgpack.encode(msgspec.structs.replace(request, library=whole))
-        answer = yield from context.ask(link, protocol.Call("dxbuild.link.study:handle", payload), urgency)
-        return Made(Result(answer.data), ran=True)
+        whole = replace(request.library, data=context.product(library) if product else b"")
+        job = protocol.Call("dxbuild.link.study:handle", msgspec.msgpack.encode(replace(request, library=whole)))
+        answer: protocol.Answer = yield from context.ask(link, job, urgency)
+        inputs = msgspec.msgpack.decode(answer.data, type=Study).inputs
+        # If the source was saved since the key was made, this is the study of another one.
+        if not inputs or (source and source.digest == inputs[0].digest):
+            context.cache.put_direct(key, inputs, Result(answer.data))
+        return Made(Result(answer.data))
 
-    if known := recent.studies.get(key):
-        return known
     made = yield from context.once(link, key, reuse, read())
-    if made.result is None:
-        return recent.studies[key]
-    study = msgspec.msgpack.decode(made.result.data, type=Study)
-    if made.ran and context.judge.inputs.now(study.inputs) == study.inputs:
-        context.cache.put_direct(key, study.inputs, made.result)
-    recent.size += len(made.result.data)
-    if recent.size > _KEPT_BYTES:
-        recent.studies, recent.size = {}, 0
-    recent.studies[key] = study
-    return study
+    assert made.result
+    return msgspec.msgpack.decode(made.result.data, type=Study)
 
 
 def inputs_of(leaves: list[Taken], context: Context) -> tuple[Inputs, Doubt | None]:

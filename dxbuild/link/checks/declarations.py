@@ -21,7 +21,7 @@ _LINES_SHOWN = 8
 
 def clashes(program: Program) -> Iterator[Diagnostic]:
     """Yield what is wrong by any method, and a warning for what cannot be checked."""
-    for first, *others in program.resources().values():
+    for first, *others in program.resources.values():
         for other in others:
             if not _misread(first, other) and (problem := _resource_clash(first, other)):
                 yield problem
@@ -36,7 +36,7 @@ def clashes(program: Program) -> Iterator[Diagnostic]:
 
 def doubts(program: Program) -> Iterator[Diagnostic]:
     """Yield the resources that are right in the source, and that the linker would get wrong."""
-    for first, *others in program.resources().values():
+    for first, *others in program.resources.values():
         for other in others:
             if problem := _misread(first, other) or _unmergeable(first, other):
                 yield problem
@@ -151,7 +151,7 @@ def overlaps(program: Program) -> Iterator[Diagnostic]:
     bound = sorted(
         (
             (resource.letter, resource.space, resource.first, resource.name, library, resource)
-            for (library, resource), *_ in program.resources().values()
+            for (library, resource), *_ in program.resources.values()
             if resource.first is not None
         ),
         key=lambda claim: claim[:4],

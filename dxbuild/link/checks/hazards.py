@@ -34,7 +34,7 @@ def losses(program: Program, profile: Profile, options: Options) -> Iterator[Dia
             yield Diagnostic("warning", message, library.source, remedy=remedy)
     if "Qstrip_reflect" in options:
         return
-    for name, ((library, resource), *_) in program.resources().items():
+    for name, ((library, resource), *_) in program.resources.items():
         unit = library.unit
         # From 6.6 a resource is a bare handle, and an older library has no place for its type.
         is_handle = _HANDLES_CHANGED <= unit.minor < OFFLINE and not resource.symbol.endswith("_legacy")
@@ -63,7 +63,7 @@ def _hull_shaders(program: Program, profile: Profile) -> Iterator[Diagnostic]:
 
 
 def _old_resource_arrays(program: Program, profile: Profile) -> Iterator[Diagnostic]:
-    for library, name in program.variables() if profile.minor >= _HANDLES_CHANGED else ():
+    for library, name in program.variables if profile.minor >= _HANDLES_CHANGED else ():
         resource = library.unit.resources.get(name)
         if resource and library.unit.minor < _HANDLES_CHANGED and library.unit.symbols.variables[name].array:
             yield refusal(
@@ -163,7 +163,7 @@ def _repeated_variables(program: Program) -> Iterator[Diagnostic]:
 
 def _other_loose_globals(program: Program) -> Iterator[Diagnostic]:
     """One compile lays out every library's loose globals, and the linker only those that it sees used."""
-    users = program.resources().get(LOOSE_GLOBALS, [])
+    users = program.resources.get(LOOSE_GLOBALS, [])
     layouts = {library.unit.shapes.members[LOOSE_GLOBALS] for library, _ in users}
     # Several layouts have a message of their own, and with a prebuilt library there is no other method.
     if len(layouts) != 1 or any(library.is_prebuilt for library in program.inputs):
@@ -178,12 +178,10 @@ def _other_loose_globals(program: Program) -> Iterator[Diagnostic]:
 
 def _automatic_spaces(program: Program, options: Options) -> Iterator[Diagnostic]:
     """The linker ignores -auto-binding-space, and with it each library numbers its resources alone."""
-    for name, declared in program.resources().items():
+    alone = [each for each in program.contributors if each.has_flag("-auto-binding-space")]
+    for name, declared in program.resources.items():
         for library, resource in declared:
-            numbered_alone = any(
-                "auto-binding-space" in Options(each.flags) for each in library.library.leaves()
-            )
-            if numbered_alone or (resource.first is None and "auto-binding-space" in options):
+            if library in alone or (resource.first is None and "auto-binding-space" in options):
                 message = f"DXC's linker ignores -auto-binding-space, which may apply to '{name}'"
                 yield refusal(message, library, "give each resource a register(...), and remove that flag")
                 return

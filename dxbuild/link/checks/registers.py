@@ -15,7 +15,7 @@ from dxbuild.link.model.program import Program, refusal
 
 def unsteady(program: Program, has_dead_resource: Callable[[], bool]) -> Iterator[Diagnostic]:
     """A compile drops more unused resources than the linker does, and the later ones would then move up."""
-    resources = (resource for (_, resource), *_ in program.resources().values())
+    resources = (resource for (_, resource), *_ in program.resources.values())
     automatic = Counter((each.letter, each.space) for each in resources if each.first is None)
     if max(automatic.values(), default=0) < 2 or any(each.is_prebuilt for each in program.inputs):
         return

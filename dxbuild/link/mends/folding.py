@@ -4,6 +4,7 @@ Its inliner folds such a call while it still lists it, and `mul(M, float4(p, 1))
 about. So each factor goes through a local variable, which the linker removes right after inlining.
 """
 
+import itertools
 import re
 
 from dxbuild.ir.symbols import FOLDABLE
@@ -26,23 +27,23 @@ def shield(expected: int, assembly: Assembly) -> None:
     def shielded(body: str) -> tuple[list[str], str]:
         nonlocal found
         loaded = set(_LOADED.findall(body))  # what comes from a resource is never a constant
-        slots: list[str] = []
+        slots: dict[str, str] = {}  # by type
+        numbers = itertools.count()
 
         def call(match: re.Match[str]) -> str:
             type, lines, factors = match["type"], [], []
             for factor in (match["first"], match["second"]):
                 if factor not in loaded:
-                    slot = f"%factor.{len(slots)}"
-                    slots.append(f"{slot} = alloca {type}")
+                    slot, value = slots.setdefault(type, f"%factor.slot{len(slots)}"), f"%factor.{next(numbers)}"
                     lines.append(f"  store {type} {factor}, {type}* {slot}\n")
-                    lines.append(f"  {slot}.value = load {type}, {type}* {slot}\n")
-                    factor = f"{slot}.value"
+                    lines.append(f"  {value} = load {type}, {type}* {slot}\n")
+                    factor = value
                 factors.append(f"{type} {factor}")
             return "".join(lines) + ", ".join((match["head"], *factors))
 
         body, count = _CALL.subn(call, body)
         found += count
-        return slots, body
+        return [f"{slot} = alloca {type}" for type, slot in slots.items()], body
 
     assembly.edit_functions(shielded)
     if found < expected:

@@ -34,7 +34,7 @@ def flag_changes(program: Program, profile: Profile, options: Options) -> tuple[
     # Only shader model 6.7 and later record it, and only where there is a UAV.
     writers = {
         library.unit
-        for declared in program.resources().values()
+        for declared in program.resources.values()
         for library, resource in declared
         if resource.letter == "u"
     }

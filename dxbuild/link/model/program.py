@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -45,7 +46,12 @@ class Input:
         """Whether some of it comes without source."""
         return not all(leaf.outline for leaf in self.library.leaves())
 
+    def has_flag(self, flag: str) -> bool:
+        """Say whether any of it was compiled with `flag`."""
+        return any(flag in leaf.flags for leaf in self.library.leaves())
+
     def compiled_with(self, *options: str) -> bool:
+        """Say whether all of it was compiled with all `options`."""
         lines = [f" {' '.join(leaf.flags)} " for leaf in self.library.leaves()]
         return all(f" {option} " in line for option in options for line in lines)
 
@@ -80,7 +86,10 @@ class Symbol(NamedTuple):
 
 @dataclass
 class Program:
-    """The libraries of one link, and the functions that it takes from each."""
+    """The libraries of one link, and the functions that it takes from each.
+
+    Ask what it takes only after `take`: the answers are kept.
+    """
 
     inputs: Sequence[Input]
     aliases: Mapping[str, str] = field(default_factory=dict)  # between names of one source file
@@ -144,7 +153,7 @@ class Program:
             chain.append(caller)
         return chain[::-1]
 
-    @property
+    @cached_property
     def contributors(self) -> list[Input]:
         return list(dict.fromkeys(symbol.input for symbol in self.reached))
 
@@ -179,18 +188,20 @@ class Program:
                 found.setdefault((unnumbered(struct), len(access)), {}).setdefault(access, library)
         return found
 
+    @cached_property
     def variables(self) -> dict[tuple[Input, str], Symbol]:
-        """Return the variables in use, each with its first user."""
+        """The variables in use, each with its first user."""
         users: dict[tuple[Input, str], Symbol] = {}
         for symbol in self.reached:
             for name in symbol.function.uses:
                 users.setdefault((symbol.input, name), symbol)
         return users
 
+    @cached_property
     def resources(self) -> dict[str, list[tuple[Input, Resource]]]:
-        """Return each library's declaration of the resources in use, by name."""
+        """Each library's declaration of the resources in use, by name."""
         declared: dict[str, list[tuple[Input, Resource]]] = {}
-        for library, name in self.variables():
+        for library, name in self.variables:
             if resource := library.unit.resources.get(name):
                 declared.setdefault(resource.name, []).append((library, resource))
         return declared
