@@ -216,3 +216,14 @@ def test_a_macro_that_only_another_library_gets(forward):
         "add.hlsl", "#define SCALE 2\n#if SCALE > 1\n#endif\nexport float shade(float x) { return x; }"
     )
     assert not forward.build().diagnostics
+
+
+def test_a_library_that_cannot_be_compiled_alone_is_offered_the_source(counter):
+    unrolled = "export float g(int n) { float s = 0; [unroll] for (int i = 0; i < n; ++i) s += i; return s; }"
+    counter.write("own.hlsl", unrolled + "export float f() { return g(4); }")
+    assert 'set method = "source"' in counter.fail().text
+    counter.write("own.hlsl", unrolled + "export float f() { return typo; }")
+    assert "method" not in counter.fail().text
+    counter.write("own.hlsl", unrolled + "export float f() { return g(4); }")
+    counter.add('method = "source"')
+    assert whole(counter, counter.build()) == ("source", 6)

@@ -40,7 +40,7 @@ def link_from_source(
 ) -> Linked:
     """Raises DxbuildError."""
     try:
-        return _SourceLink(dxc, request, profile, merge(request, profile, libraries)).run()
+        return _SourceLink(dxc, request, profile, merge(dxc, request, profile, libraries)).run()
     except RefusedError as refused:
         return Linked(None, tuple(refused.problems), undefined=tuple(refused.undefined))
 

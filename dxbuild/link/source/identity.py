@@ -29,7 +29,8 @@ class Identity:
         self.plain = {name for name in selection.linked if selection.is_plain(name)}
         self._with_methods: set[str] = set()  # structs that differ in a method that two libraries call
         self.things = self._classify()
-        while torn := set(self._torn_structs()) - self._with_methods:
+        self.torn_methods = set(self._torn_methods())  # two libraries seem to call different versions of these
+        while torn := {name.partition(".")[0] for name in self._torn_methods()} - self._with_methods:
             self._with_methods |= torn
             self.things = self._classify()
         self.kept = {self.things[source][name] for source in self.sources for name in source.reached.names}
@@ -94,13 +95,13 @@ class Identity:
             found += [method for each in unit.methods if (method := f"{name}.{each}") in unit.named]
         return found
 
-    def _torn_structs(self) -> Iterator[str]:
+    def _torn_methods(self) -> Iterator[str]:
         versions: dict[tuple[Thing, str], Thing] = {}
         for source, item in self.selection.taken():
             if item.is_member:
                 things, name = self.things[source], item.names[0]
                 if versions.setdefault((things[item.owner], name), things[name]) != things[name]:
-                    yield item.owner
+                    yield name
 
     @cached_property
     def new_names(self) -> dict[Source, dict[str, str]]:

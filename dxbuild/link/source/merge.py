@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from dxbuild.dxc.library import Dxc
 from dxbuild.errors import did_you_mean
 from dxbuild.link.exports.choose import entry_names
 from dxbuild.link.model.flags import Option, Options
@@ -14,6 +15,7 @@ from dxbuild.link.source.conflicts import conflicts
 from dxbuild.link.source.flags import compile_flags
 from dxbuild.link.source.identity import Identity
 from dxbuild.link.source.linkage import Export, Linkage, RefusedError, resolve, wanted_by
+from dxbuild.link.source.methods import forget_uncalled_methods
 from dxbuild.link.source.selection import Selection
 from dxbuild.link.source.writer import write
 
@@ -29,7 +31,7 @@ class Merged(NamedTuple):
         return self.identity.selection.roots
 
 
-def merge(request: LinkRequest, profile: Profile, libraries: Sequence[Library]) -> Merged:
+def merge(dxc: Dxc, request: LinkRequest, profile: Profile, libraries: Sequence[Library]) -> Merged:
     """Raises RefusedError or DxbuildError."""
     options, linkage = Options(request.flags), resolve(libraries)
     if problems := list(options.problems()):
@@ -42,15 +44,22 @@ def merge(request: LinkRequest, profile: Profile, libraries: Sequence[Library]) 
     has_subobjects = any(item.is_subobject for source in linkage.sources for item in source.unit.items)
     if profile.is_library and request.exports and not has_subobjects:
         roots = wanted_by(request.exports, roots) or roots
-    selection = Selection(linkage, roots, is_library=profile.is_library)
-    if "spirv" in options:
-        selection.take_unused_uniforms()
-    identity = Identity(selection, dict(request.aliases))
+    identity = _identify(request, profile, linkage, roots)
+    if identity.torn_methods and conflicts(identity):
+        forget_uncalled_methods(dxc, linkage.sources, identity.torn_methods)
+        identity = _identify(request, profile, linkage, roots)
     if problems := conflicts(identity):
         raise RefusedError(problems)
     main = roots[0].source
     flags = compile_flags(options, linkage.sources, main)
     return Merged(write(identity, main.unit.packing), flags, linkage, identity)
+
+
+def _identify(request: LinkRequest, profile: Profile, linkage: Linkage, roots: Sequence[Export]) -> Identity:
+    selection = Selection(linkage, roots, is_library=profile.is_library)
+    if "-spirv" in request.flags:
+        selection.take_unused_uniforms()
+    return Identity(selection, dict(request.aliases))
 
 
 def _entry(request: LinkRequest, profile: Profile, linkage: Linkage) -> Export:

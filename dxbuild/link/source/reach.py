@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from dxbuild.hlsl import Kind, tokens_of
 from dxbuild.hlsl.tokens import is_word
@@ -18,8 +18,9 @@ _BUILT_IN = re.compile(
 class Reached:
     """The names of one library that have been reached so far."""
 
-    def __init__(self, unit: Unit) -> None:
+    def __init__(self, unit: Unit, uncalled: Container[str] = ()) -> None:
         self.unit = unit
+        self._uncalled = uncalled  # methods not to take, although their names are used
         self.names: dict[str, None] = {}
         self.items: dict[Item, None] = {}
         self.words: set[str] = set()  # all that is in their text
@@ -32,7 +33,7 @@ class Reached:
             pending += self._take(item)
         while pending:
             name = pending.pop()
-            if name not in self.names and name in self.unit.named:
+            if name not in self.names and name in self.unit.named and name not in self._uncalled:
                 self.names[name] = None
                 new.append(name)
                 pending += self._waiting.pop(name, ())

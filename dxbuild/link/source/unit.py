@@ -127,7 +127,7 @@ class Item:
         return [
             word
             for word in words_of(text, is_member=is_member).free
-            if word.qualifier not in unit.structs and (word.qualifier or word.text not in hidden)
+            if word.qualifier not in unit.record_names and (word.qualifier or word.text not in hidden)
         ]
 
     @cached_property
@@ -167,6 +167,7 @@ class Unit:
         self.first: dict[str, int] = {}  # where each name is first declared
         self.methods: dict[str, dict[str, None]] = {}  # the structs that have a method of each name
         self.structs: set[str] = set()
+        self.record_names: set[str] = set()  # those, and the structs within them
         self.namespaces: set[str] = set()
         self._members: dict[str, frozenset[str]] = {}
         for declaration in _one_uniform_each(split(text)):
@@ -195,6 +196,7 @@ class Unit:
             names = (f"cbuffer {names[0]}", *names[1:])
         elif kind is Kind.STRUCT:
             self.structs.update(names)
+            self.record_names.update(_structs_in(declaration))
         elif kind in (Kind.FUNCTION, Kind.VARIABLE) and (owner := self._owner(declaration)):
             is_method = f"{owner}.{names[0]}" in self.named
             names = (f"{owner}.{names[0]}" if is_method else owner,)
@@ -217,9 +219,11 @@ class Unit:
         """Return the struct whose member `declaration` defines, as `float Light::range() {}` does."""
         if " :: " not in declaration.head:
             return ""
-        owner = re.search(rf"(\w+) (?:<[^(=]*> )?:: {re.escape(declaration.names[0])}\b", declaration.head)
-        in_front = owner and not re.search(r"[(=]", re.sub(r"\[.*?\]", "", declaration.head[: owner.start()]))
-        return owner[1] if owner and in_front and owner[1] in self.structs else ""
+        name = re.escape(declaration.names[0])
+        found = re.search(rf"((?:\w+ (?:<[^(=]*> )?:: )+){name}\b", declaration.head)
+        if not found or re.search(r"[(=]", re.sub(r"\[.*?\]", "", declaration.head[: found.start()])):
+            return ""
+        return next((word for word in re.sub(r"<.*>", "", found[1]).split() if word in self.structs), "")
 
 
 unit_of = functools.lru_cache(maxsize=32)(Unit)
@@ -228,6 +232,13 @@ unit_of = functools.lru_cache(maxsize=32)(Unit)
 def _is_method(struct: Declaration, member: Declaration) -> bool:
     is_function = member.kind is Kind.FUNCTION and member.names != ("operator",) and not member.has_pragma
     return struct.kind is Kind.STRUCT and is_function
+
+
+def _structs_in(declaration: Declaration) -> Iterator[str]:
+    if declaration.kind is Kind.STRUCT:
+        yield from declaration.names
+        for member in declaration.members:
+            yield from _structs_in(member)
 
 
 def _is_uniform(declaration: Declaration) -> bool:

@@ -239,3 +239,16 @@ def test_the_result_has_the_bytes_of_a_direct_compile(shop):
 def test_a_prebuilt_library_has_no_source(shop):
     entry, other = shop.pair(("", "0"), ("", "1"))
     assert "is prebuilt" in shop.refusal([entry, Library("vendor", "v.dxil", other.data)], method="source")
+
+
+def test_a_method_is_not_taken_for_another_of_its_name(shop):
+    header = METHODS + "struct T { float second() { return 7; } };"
+    entry = "float call() { T t; return t.second(); }", "call() * 100 + pass(make(3))"
+    other = "export float pass(S s) { return s.second(); }", "0"
+    assert run(shop, entry, other, header, (["-DV=1"], ["-DV=2"])) == (723, 0)
+
+
+def test_a_method_of_a_nested_struct_may_be_defined_apart(shop):
+    header = "struct A { struct B { float get(); }; }; float A::B::get() { return 4; }"
+    use = "float call() { A::B b; return b.get(); }", "call()"
+    assert run(shop, use, (f"static float get = 1; {use[0]}", "call() + get"), header) == (4, 5)
