@@ -156,7 +156,7 @@ def test_an_edit_that_changes_no_librarys_bytes_can_change_the_link(counter, hea
 
 def test_a_link_from_source_compiles_no_library_and_follows_their_settings(counter):
     counter.write("own.hlsl", "export float f() { return VALUE; }")
-    counter.add('method = "source"\nformats = ["dxil", "spirv"]')
+    counter.add('method = "source"\nformats = ["dxil", "spirv"]\nmap = true')
     assert "undeclared identifier 'VALUE'" in counter.fail().text
     manifest = (counter.root / "dxbuild.toml").read_text()
     for value in (4, 5):

@@ -165,8 +165,9 @@ class _Link:
 def _request(step: Step) -> LinkRequest:
     target = step.target
     flags = tuple(without_preprocessor_options(target.flags[step.format]))
+    link_map = target.link_map and (step.format == "dxil" or "dxil" not in target.flags)  # they have one name
     return LinkRequest(
-        target.profile, target.entry, target.exports, target.imports, flags, target.link_map, target.method
+        target.profile, target.entry, target.exports, target.imports, flags, link_map, target.method
     )
 
 

@@ -81,7 +81,10 @@ def flags_of(library: Target, format: str) -> tuple[str, ...]:
 def take(link: Step, library: Step, context: Context, urgency: float, *, built: bool) -> Task[Taken]:
     """`built` says that `library` is up to date, and that its compiled form is wanted."""
     product = context.records.by_name[library.name].product if built else b""
-    recent, asked = _recent.setdefault(context, _Recent()), (library.name, id(link.target), link.format, product)
+    recent, asked = (
+        _recent.setdefault(context, _Recent()),
+        (library.name, id(link.target), link.format, product),
+    )
     if asked in recent.taken:
         return recent.taken[asked]
     parts = []
@@ -102,7 +105,9 @@ def take(link: Step, library: Step, context: Context, urgency: float, *, built: 
         recent.size += len(study.data) + len(study.text) + sum(len(data) for _, data in study.files)
     if recent.size > _KEPT_BYTES:
         recent.taken, recent.size = {}, 0
-    return recent.taken.setdefault(asked, Taken(library, tuple(without_preprocessor_options(flags)), study, parts))
+    return recent.taken.setdefault(
+        asked, Taken(library, tuple(without_preprocessor_options(flags)), study, parts)
+    )
 
 
 def _study(
@@ -118,7 +123,9 @@ def _study(
 
     def read() -> Task[Made]:
         whole = replace(request.library, data=context.product(library) if product else b"")
-        job = protocol.Call("dxbuild.link.study:handle", msgspec.msgpack.encode(replace(request, library=whole)))
+        job = protocol.Call(
+            "dxbuild.link.study:handle", msgspec.msgpack.encode(replace(request, library=whole))
+        )
         answer: protocol.Answer = yield from context.ask(link, job, urgency)
         inputs = msgspec.msgpack.decode(answer.data, type=Study).inputs
         # If the source was saved since the key was made, this is the study of another one.

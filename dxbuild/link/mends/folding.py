@@ -34,7 +34,10 @@ def shield(expected: int, assembly: Assembly) -> None:
             type, lines, factors = match["type"], [], []
             for factor in (match["first"], match["second"]):
                 if factor not in loaded:
-                    slot, value = slots.setdefault(type, f"%factor.slot{len(slots)}"), f"%factor.{next(numbers)}"
+                    slot, value = (
+                        slots.setdefault(type, f"%factor.slot{len(slots)}"),
+                        f"%factor.{next(numbers)}",
+                    )
                     lines.append(f"  store {type} {factor}, {type}* {slot}\n")
                     lines.append(f"  {value} = load {type}, {type}* {slot}\n")
                     factor = value

@@ -29,7 +29,9 @@ class Identity:
         self.plain = {name for name in selection.linked if selection.is_plain(name)}
         self._with_methods: set[str] = set()  # structs that differ in a method that two libraries call
         self.things = self._classify()
-        self.torn_methods = set(self._torn_methods())  # two libraries seem to call different versions of these
+        self.torn_methods = set(
+            self._torn_methods()
+        )  # two libraries seem to call different versions of these
         while torn := {name.partition(".")[0] for name in self._torn_methods()} - self._with_methods:
             self._with_methods |= torn
             self.things = self._classify()

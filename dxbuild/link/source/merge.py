@@ -46,7 +46,7 @@ def merge(dxc: Dxc, request: LinkRequest, profile: Profile, libraries: Sequence[
         roots = wanted_by(request.exports, roots) or roots
     identity = _identify(request, profile, linkage, roots)
     if identity.torn_methods and conflicts(identity):
-        forget_uncalled_methods(dxc, linkage.sources, identity.torn_methods)
+        forget_uncalled_methods(dxc, identity.selection, identity.torn_methods)
         identity = _identify(request, profile, linkage, roots)
     if problems := conflicts(identity):
         raise RefusedError(problems)

@@ -4,19 +4,37 @@ Without types, `texture.Sample()` looks like a call of every struct's `Sample`. 
 libraries share a struct, and their defines make one of its methods differ.
 """
 
+import re
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from dxbuild.dxc.library import Dxc
-from dxbuild.hlsl import Kind, render
 from dxbuild.hlsl.tokens import decode
-from dxbuild.ir.text import globals_in
 from dxbuild.link.source.linkage import Source
 from dxbuild.link.source.reach import Reached
+from dxbuild.link.source.selection import Selection
+
+_LANGUAGE = ("-HV", "-enable-16bit-types")
+_FUNCTIONS = ("FunctionDecl", "CXXMethodDecl")
+_OUTSIDE = ""  # stands for the code that is in no function
+# The lines of -ast-dump: a tree's branches, a kind of node, its address and its details.
+_LINE = re.compile(r"^([|` ]*-)(\w+Decl|MemberExpr|DeclRefExpr) (\w+)(.*)", re.M)
+_ADDRESS = re.compile(r"\b(?:0x)?[0-9A-Fa-f]{6,}\b")
+_EARLIER = re.compile(r" prev (\w+)")
+_FUNCTION = re.compile(r" (operator\S+|\w+) '")
+_RECORD = re.compile(r" (?:struct|class) (\w+) definition")
 
 
-def forget_uncalled_methods(dxc: Dxc, sources: Sequence[Source], methods: Collection[str]) -> None:
+def forget_uncalled_methods(dxc: Dxc, selection: Selection, methods: Collection[str]) -> None:
     """Start each source's `reached` afresh, without those of `methods` that it only seems to call."""
-    uncalled = {source: _uncalled(dxc, source, methods) for source in sources}
+    sources = selection.sources
+    entered = [*selection.roots, *(export for exports in selection.calls.values() for export in exports)]
+    uncalled = {
+        source: _uncalled(
+            dxc, source, [each.item.names[0] for each in entered if each.source is source], methods
+        )
+        for source in sources
+    }
     for method in methods:
         seeming = [source for source in sources if method in source.reached.names]
         # Code that is never run may still name it, so one version has to stay.
@@ -26,27 +44,38 @@ def forget_uncalled_methods(dxc: Dxc, sources: Sequence[Source], methods: Collec
         source.reached = Reached(source.unit, uncalled[source])
 
 
-def _uncalled(dxc: Dxc, source: Source, methods: Collection[str]) -> set[str]:
+def _uncalled(dxc: Dxc, source: Source, roots: Sequence[str], methods: Collection[str]) -> set[str]:
     if source.reached.names.keys().isdisjoint(methods):
         return set()
-    # With every method of its structs, and so with all that those use. DXC emits only the ones that are called.
-    whole = Reached(source.unit)
-    new = whole.add(source.reached.names, source.reached.items)
-    while new:
-        new = whole.add([name for name in source.unit.named if name.partition(".")[0] in whole.names])
-    items = (item for item in source.unit.items if item in whole.items or item.kind is Kind.NAMESPACE)
-    text = render(item.declaration for item in items)
-    roots = [item.names[0] for item in source.reached.items if item.is_function and item.declaration.has_body]
-    language = [word for option in source.options.all if option[0] in ("-HV", "-enable-16bit-types") for word in option]
-    exports = ["-exports", ";".join(dict.fromkeys(roots))]
-    outcome = dxc.compile(text, ["-T", "lib_6_x", "-fcgl", *language, *exports])
-    listing = dxc.disassemble(outcome.data) if outcome.ok else outcome
-    lines = decode(listing.data).split("\n") if listing.ok else []
-    symbols = {symbol for line in lines if line.startswith("define ") for symbol in globals_in(line)}
-    if not symbols:  # then nothing is known, and each method counts as called
-        return set()
-    return {
-        method
-        for method in methods
-        if not any(all(f"{part}@" in symbol for part in method.split(".")) for symbol in symbols)
-    }
+    language = [word for each in source.options.all if each[0] in _LANGUAGE for word in each]
+    outcome = dxc.compile(source.library.text, ["-T", "lib_6_x", "-ast-dump", *language])
+    declared, used, references = _read_dump(decode(outcome.data))
+    calls = {name: {declared[each] for each in own if each in declared} for name, own in references.items()}
+    # What the dump does not show as expected counts as called.
+    unexplained = used.difference(*calls.values())
+    called = [_OUTSIDE, *roots, *unexplained]
+    for name in called:
+        called += calls.pop(name, ())
+    return {method for method in methods if method in declared.values() and method not in called}
+
+
+def _read_dump(dump: str) -> tuple[dict[str, str], set[str], dict[str, set[str]]]:
+    """Return each function's name by its address, the names that are used, and the addresses in each."""
+    declared: dict[str, str] = {}
+    used, references = set(), defaultdict(set)
+    inside: list[tuple[int, str, str]] = []  # the depth, kind and name of each function or struct around
+    for found in _LINE.finditer(dump):
+        depth, kind, address, rest = len(found[1]), found[2], found[3], found[4]
+        inside = [each for each in inside if each[0] < depth]
+        function = next((name for _, outer, name in inside if outer in _FUNCTIONS), None)
+        if kind.endswith("Expr"):
+            references[function or _OUTSIDE].update(_ADDRESS.findall(rest))
+        elif kind in _FUNCTIONS and (head := _FUNCTION.search(rest)):
+            earlier = _EARLIER.search(rest)
+            name = f"{inside[0][2]}.{head[1]}" if inside else head[1]
+            declared[address] = name = function or (declared.get(earlier[1], name) if earlier else name)
+            inside.append((depth, kind, name))
+            used.update([name] if " used " in rest else [])
+        elif head := _RECORD.search(rest):
+            inside.append((depth, kind, head[1]))
+    return declared, used, references

@@ -20,21 +20,24 @@ def outline_of(library: Library, root_signature: str) -> Outline:
     source = Source(library)
     items = source.unit.items
     names = dict.fromkeys(export.item.names[0] for export in source.exports)
-    whole = _reach(source, names, [item.names[0] for item in items if item.initialiser_may_act])
+    acting = [item.names[0] for item in items if item.initialiser_may_act]
+    whole = _reach(source, [*names, *acting])
     # What is not in the whole is in no part, and most libraries have nothing to tell.
-    functions = {name: _reach(source, [name]) if whole.state or whole.words else whole for name in names}
+    functions = {
+        name: _reach(source, [name, *acting]) if whole.state or whole.words else whole for name in names
+    }
     loose_globals = tuple(line for item in items if item.is_loose_global for line in item.lines)
     return Outline(functions, whole, loose_globals, root_signature)
 
 
-def _reach(source: Source, names: Iterable[str], acting: Iterable[str] = ()) -> Reach:
+def _reach(source: Source, names: Iterable[str]) -> Reach:
     unit = source.unit
     shared = [item for item in unit.items if item.holds_state and item.file != source.library.source]
     shared += [item for method in unit.methods for item in _methods(source, method) if item.holds_state]
     if not shared and not any(word.encode() in source.library.text for word in _WORDS):
         return Reach((), frozenset())
     reached = Reached(unit)
-    reached.add([*names, *acting], [item for item in unit.items if not item.names])
+    reached.add(names, [item for item in unit.items if not item.names])
     words = {word.lower() for word in reached.words}
     return Reach(
         tuple(

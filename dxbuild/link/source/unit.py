@@ -92,8 +92,8 @@ class Item:
         if "static" not in declaration.uses or not declaration.has_body:
             return False
         tokens = tokens_of(declaration.text)
-        body = range(tokens.index("{"), len(tokens) - 1)
-        return any(tokens[at] == "static" and "const" not in tokens[at - 1 : at + 2] for at in body)
+        body = range(tokens.index("{"), len(tokens))
+        return any(tokens[at] == "static" and _is_variable(tokens, at) for at in body)
 
     @cached_property
     def initialiser_may_act(self) -> bool:
@@ -232,6 +232,12 @@ unit_of = functools.lru_cache(maxsize=32)(Unit)
 def _is_method(struct: Declaration, member: Declaration) -> bool:
     is_function = member.kind is Kind.FUNCTION and member.names != ("operator",) and not member.has_pragma
     return struct.kind is Kind.STRUCT and is_function
+
+
+def _is_variable(tokens: list[str], start: int) -> bool:
+    """Say whether the `static` at `start` is neither a constant's nor a method's."""
+    end = next((at for at in range(start, len(tokens)) if tokens[at] in ("(", "=", ";")), start)
+    return tokens[end] != "(" and "const" not in tokens[start - 1 : end]
 
 
 def _structs_in(declaration: Declaration) -> Iterator[str]:

@@ -25,6 +25,7 @@ class _Writer:
     def __init__(self, identity: Identity, packing: str) -> None:
         self._identity, self._selection = identity, identity.selection
         self._by_flags = self._packing = packing
+        self._taken = {identity.key(source, item) for source, item in identity.selection.taken()}
         self._written: set[Hashable] = set()
         self._apart: set[Item] = set()  # methods that are defined after their struct
 
@@ -61,7 +62,12 @@ class _Writer:
             return True
         # A thing that only a later library uses stays where it is first declared, as in one compile.
         name = item.names[0]
-        return self._identity.keeps(source, name) and not self._identity.is_shared_by_name(source, name)
+        if not self._identity.keeps(source, name):
+            return False
+        return (
+            not self._identity.is_shared_by_name(source, name)
+            or self._identity.key(source, item) in self._taken
+        )
 
     def _pack(self, source: Source, item: Item) -> Iterator[Declaration]:
         """The pragma does what -Zpr does, except to a template's argument."""

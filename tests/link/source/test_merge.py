@@ -252,3 +252,8 @@ def test_a_method_of_a_nested_struct_may_be_defined_apart(shop):
     header = "struct A { struct B { float get(); }; }; float A::B::get() { return 4; }"
     use = "float call() { A::B b; return b.get(); }", "call()"
     assert run(shop, use, (f"static float get = 1; {use[0]}", "call() + get"), header) == (4, 5)
+
+
+def test_a_headers_overload_of_an_intrinsic_comes_before_the_function_that_calls_it(shop):
+    header = "float mad(float a, float b) { return 9; } float both() { return mad(1., 2.); }"
+    assert run(shop, ("", "1"), ("", "both()"), header) == (1, 9)
