@@ -71,7 +71,7 @@ def root_signature_part(source: bytes | Container) -> bytes:
 
 def root_signature_problems(container: Container, root_signature: bytes) -> list[str]:
     """Say in HLSL's terms what the RTS0 part `root_signature` lacks for the shader in `container`."""
-    root = rts0.decode(root_signature)
+    root = rts0.decode_shared(bytes(root_signature))
     problems = list(forbidden_heaps(root, decode_part(container, "SFI0") if "SFI0" in container else ()))
     for resource, reason in unmet(root, decode_part(container, "PSV0")):
         if resource:

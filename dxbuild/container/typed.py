@@ -91,11 +91,17 @@ def decode_part(container: Container, name: str, data: bytes | None = None) -> A
 
 
 def decode_known(container: Container) -> dict[str, Any]:
-    """Decode every part that we know, and so find any damage. Of parts with one name, return the first."""
+    """Decode every part that we know, and so find any damage. Of parts with one name, return the first.
+
+    The result is only for reading. To edit a part, use `decode_part`.
+    """
     decoded: dict[str, Any] = {}
     for name, data in container.parts:
         if is_known(container, name, data):
-            decoded.setdefault(name, decode_part(container, name, data))
+            fields = (
+                root_signature.decode_shared(data) if name == "RTS0" else decode_part(container, name, data)
+            )
+            decoded.setdefault(name, fields)
     return decoded
 
 

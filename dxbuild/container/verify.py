@@ -3,6 +3,8 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from dxbuild.container.digest import DigestState, digest_state
 from dxbuild.container.edit import bitcode_hash, root_signature_problems
 from dxbuild.container.envelope import Container
@@ -57,10 +59,9 @@ def for_validator(container: Container) -> bytes:
     """DXC knows no root signature 1.2. That adds only the samplers' flags, so it is checked as 1.1."""
     if "RTS0" not in container or root_signature.is_newer(container["RTS0"]):
         return container.to_bytes()
-    root, lowered = root_signature.decode(container["RTS0"]), container.copy()
+    root, lowered = root_signature.decode_shared(container["RTS0"]), container.copy()
     if root.version > _NEWEST_ROOT_SIGNATURE_IN_DXC:
-        root.version = _NEWEST_ROOT_SIGNATURE_IN_DXC
-        lowered["RTS0"] = root_signature.encode(root)
+        lowered["RTS0"] = root_signature.encode(replace(root, version=_NEWEST_ROOT_SIGNATURE_IN_DXC))
     return lowered.to_bytes()
 
 

@@ -1,5 +1,6 @@
 """RTS0: a serialised root signature, version 1.0 to 1.2 (DxilRootSignature.h, and d3d12.h for 1.2)."""
 
+from functools import lru_cache
 from typing import Annotated
 
 from msgspec import field
@@ -148,6 +149,15 @@ def decode(data: bytes, part: str = "RTS0") -> RootSignature:
         Sampler, root.num_static_samplers, sampler_size, version=version
     )
     return root
+
+
+@lru_cache(maxsize=16)
+def decode_shared(data: bytes) -> RootSignature:
+    """Like `decode`, for callers that do not change the result.
+
+    An engine's shaders often all carry one large root signature, which takes a millisecond to decode.
+    """
+    return decode(data)
 
 
 def encode(root: RootSignature) -> bytes:

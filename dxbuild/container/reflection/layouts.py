@@ -30,6 +30,7 @@ _SCALARS = {
 _BYTES = {"int16_t": 2, "uint16_t": 2, "float16_t": 2, "int64_t": 8, "uint64_t": 8, "double": 8}
 _MINIMUM_PRECISION = {"int16_t": "min16int", "uint16_t": "min16uint", "float16_t": "min16float"}
 _PREFIXES = re.compile(r"^(?:dx\.alignment\.legacy\.|hostlayout\.)*(?:struct\.|class\.)?")
+_SUFFIXES = re.compile(r"(?:\.\d{1,9}){1,4}$")
 _OBJECT = re.compile(
     r"(?:RW|RasterizerOrdered|Append|Consume|Feedback)?"
     r"(?:(?:Texture(?:[123]D|Cube)(?:MS)?(?:Array)?|(?:Structured|Constant|Texture)?Buffer)<.*"
@@ -49,7 +50,7 @@ def scalar_name(component: int, native_16_bit: bool) -> str:
 
 def hlsl_name(of: Type) -> str:
     """The struct's name without what LLVM and DXC add to it."""
-    return re.sub(r"(?:\.\d{1,9}){1,4}$", "", _PREFIXES.sub("", of.name[:1024]))
+    return _SUFFIXES.sub("", _PREFIXES.sub("", of.name[:1024])) if of.name else ""
 
 
 def _round_up(size: int, unit: int) -> int:

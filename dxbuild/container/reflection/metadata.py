@@ -187,8 +187,11 @@ class _Builder:
 
 
 def _text(operands: list[int]) -> str:
-    # DXC writes a byte past 127 as a sign-extended char.
-    return bytes([code & 0xFF for code in operands]).decode(errors="replace")
+    try:
+        stored = bytes(operands)
+    except ValueError:  # DXC writes a byte past 127 as a sign-extended char
+        stored = bytes(code & 0xFF for code in operands)
+    return stored.decode(errors="replace")
 
 
 def _type(code: int, operands: list[int], types: list[Type], name: str) -> Type:
