@@ -1,7 +1,7 @@
 """Build 12 materials by 12 lighting models directly and by linking, and compare time and instructions.
 
-Run `python benchmarks/linking.py [-j N] [--rounds N]`. Both projects hold the same HLSL. Times are of the
-whole `dxbuild` command, with the two projects taking turns; each is the best of its rounds.
+Run `python benchmarks/linking.py [-j N] [--rounds N] [--config NAME]`. Both projects hold the same HLSL.
+Times are of the whole `dxbuild` command, with the two projects taking turns; each is the best of its rounds.
 """
 
 import argparse
@@ -100,17 +100,21 @@ def create(folder: Path, manifest: str) -> None:
             (folder / f"{name}.hlsl").write_text(template.format(body))
 
 
-def build(folder: Path, jobs: int) -> tuple[float, dict]:
+def build(folder: Path, jobs: int, config: str) -> tuple[float, dict]:
     # Python's bytecode is cached, as in any installation.
     environment = os.environ | {"DXBUILD_CACHE_DIR": str(folder / "cache"), "PYTHONDONTWRITEBYTECODE": ""}
     environment.pop("DXBUILD_REMOTE_CACHE", None)
     command = [sys.executable, "-m", "dxbuild", "-C", str(folder), "-j", str(jobs), "--json"]
+    command += ["--config", config]
     start = time.perf_counter()
     ran = subprocess.run(command, env=environment, capture_output=True, text=True)
     seconds = time.perf_counter() - start
     if ran.returncode:
         sys.exit(ran.stderr or ran.stdout)
-    return seconds, json.loads(ran.stdout)
+    report = json.loads(ran.stdout)
+    if any(output.get("method") == "source" for output in report["outputs"]):
+        sys.exit("a link was made from source, so this would not measure the linker")
+    return seconds, report
 
 
 def mean_instructions(folder: Path, report: dict) -> dict[str, float]:
@@ -123,6 +127,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--config", default="release")
     options = parser.parse_args()
     times: dict[str, dict[str, list[float]]] = {"cold": {}, "one material edited": {}}
     work, instructions = {}, {}
@@ -132,7 +137,7 @@ def main() -> None:
                 folder = Path(scratch) / way
                 create(folder, manifest)
                 for case, seconds in times.items():
-                    elapsed, report = build(folder, options.jobs)
+                    elapsed, report = build(folder, options.jobs, options.config)
                     seconds.setdefault(way, []).append(elapsed)
                     work[case, way] = "{compiled} compiles, {linked} links".format(**report["counts"])
                     if way not in instructions:

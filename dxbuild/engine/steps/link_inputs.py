@@ -81,10 +81,8 @@ def flags_of(library: Target, format: str) -> tuple[str, ...]:
 def take(link: Step, library: Step, context: Context, urgency: float, *, built: bool) -> Task[Taken]:
     """`built` says that `library` is up to date, and that its compiled form is wanted."""
     product = context.records.by_name[library.name].product if built else b""
-    recent, asked = (
-        _recent.setdefault(context, _Recent()),
-        (library.name, id(link.target), link.format, product),
-    )
+    asked = library.name, id(link.target), link.format, product
+    recent = _recent.setdefault(context, _Recent())
     if asked in recent.taken:
         return recent.taken[asked]
     parts = []
