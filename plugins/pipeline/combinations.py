@@ -62,9 +62,19 @@ class _Group:
 def find_combinations(
     build: dxbuild.Build, stages: list[Selector], rootsig: Selector | None
 ) -> Iterator[Combination]:
-    by_format = _group_by_format(build, stages)
+    built = [selector for selector in stages if selector.select(build)]
+    if rootsig and not rootsig.select(build):
+        rootsig = None
+    by_format = _group_by_format(build, built)
     needed = {stage for groups in by_format.values() for stage in groups}
-    _check_stages(needed)
+    try:
+        _check_stages(needed)
+    except dxbuild.DxbuildError:
+        if len(built) == len(stages):
+            raise
+        return  # this build has left out a stage that the rest cannot do without
+    if not built:
+        return
     is_any = False
     for format, by_stage in by_format.items():
         if by_stage.keys() != needed:

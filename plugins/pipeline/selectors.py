@@ -24,9 +24,13 @@ class Selector:
             self._values.setdefault(axis, set()).update([value, _AS_IN_VARIANTS.get(value, value)])
 
     def select(self, build: dxbuild.Build) -> list[dxbuild.BuiltShader]:
-        """Return the shaders chosen. A selector that would check nothing is an error."""
+        """Return the shaders chosen. There are none if `exclude` or `--only` has left them all out.
+
+        A name, an axis or a value that the manifest does not have is an error.
+        """
         pattern = self.pattern.replace("[", "[[]")
-        tables = {shader.target: shader.table for shader in build.shaders}
+        tables = {target: target.partition("/")[0] for target in build.axes}
+        tables |= {shader.target: shader.table for shader in build.shaders}
         targets = {
             target
             for target, table in tables.items()
@@ -37,15 +41,17 @@ class Selector:
                 f"'{self.pattern}' names no target that this plugin sees in the config {build.config}",
                 remedy="correct the name, or the plugin's `targets` or `configs`",
             )
-        known = dict.fromkeys(axis for target in sorted(targets) for axis in build.axes[target])
-        chosen = [shader for shader in build.shaders if shader.target in targets and self._fits(shader)]
-        if not chosen or not self._values.keys() <= known.keys():
+        known: dict[str, set[str | None]] = {}
+        for target in sorted(targets):
+            for axis, values in build.axes[target].items():
+                known.setdefault(axis, set()).update(values)
+        if any(values.isdisjoint(known.get(axis, ())) for axis, values in self._values.items()):
             raise dxbuild.DxbuildError(
                 f"'{self.text}' chooses no variant",
                 remedy=f"the axes of '{self.pattern}' are: {', '.join(known) or 'none'}. "
                 "`dxbuild list` shows their values",
             )
-        return chosen
+        return [shader for shader in build.shaders if shader.target in targets and self._fits(shader)]
 
     def _fits(self, shader: dxbuild.BuiltShader) -> bool:
         return all(shader.variant.get(axis) in values for axis, values in self._values.items())

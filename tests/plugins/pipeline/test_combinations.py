@@ -80,7 +80,10 @@ def build_of(targets):
                 notes[stage, number] = _notes.pack(Note(interface, None))
             fields = {"target": stage, "table": stage, "format": "dxil", "path": f"{stage}{variant}"}
             shaders.append(SimpleNamespace(**fields, variant=variant, note=notes[stage, number]))
-    axes = {stage: dict.fromkeys(variants[0][0]) for stage, variants in targets.items()}
+    axes = {
+        stage: {axis: {each[axis] for each, _ in variants} for axis in variants[0][0]}
+        for stage, variants in targets.items()
+    }
     return SimpleNamespace(shaders=shaders, axes=axes, config="release")
 
 
@@ -123,3 +126,16 @@ def test_stages_that_never_agree_are_refused():
     targets = {"Vertex": [(each, 0) for each in same], "Pixel": [(each, 0) for each in crossed]}
     with pytest.raises(DxbuildError, match="nothing is checked"):
         list(find_combinations(build_of(targets), [Selector("*")], None))
+
+
+@pytest.mark.parametrize("used", ["vs", "ps:FOG=0", "other"])
+def test_a_stage_that_the_build_leaves_out_is_not_an_error(project, used):
+    project.shader("other")
+    project.shader(
+        "ps", "float4 main(float fog : HAZE) : SV_Target { return FOG; }", "permutations.FOG = [0, 1]"
+    )
+    project.write("vs.hlsl", "float4 main() : SV_Position { return 0; }")
+    project.add(
+        '[shader.vs]\nsource = "vs.hlsl"\nprofile = "vs_6_0"\n[plugin.pipeline]\nstages = ["vs", "ps:FOG=1"]'
+    )
+    assert len(project.build(only=str(project.write("used.txt", used))).outputs) == 1
