@@ -95,6 +95,11 @@ class Build:
         finally:
             self.is_open = False
             self._scheduler.close()
+        if selection and not selection.targets:
+            # What was once asked for by name would go stale, and a clean build does not make it.
+            unasked = {name for name in self.workspace.plan.steps_on_request() if name not in selection}
+            self.publisher.drop(unasked - self.wanted.keys())
+            self.good -= unasked - self.wanted.keys()
         # A pack or a lookup that stays as it was may refer to any old file.
         if selection and all(step.name in self.good for step in self.workspace.collect_steps):
             self.publisher.sweep()

@@ -13,7 +13,7 @@ from dxbuild.files.paths import real_path
 from dxbuild.files.tracked import TrackedFiles
 from dxbuild.graph.expand import Keep
 from dxbuild.graph.plan import Need, Plan, Step, matches
-from dxbuild.graph.solution import read_solution, write_solution
+from dxbuild.graph.solution import Solution, read_solution, write_solution
 from dxbuild.hooks.chain import SIGNER, Chain
 from dxbuild.hooks.plugin import Plugin
 from dxbuild.hooks.specs import IN_WORKERS
@@ -60,7 +60,7 @@ class Workspace:
         self._chains: dict[tuple[str, tuple[Plugin, ...]], Chain] = {}
         self._chains_of_steps: dict[tuple[str, str, str], Chain] = {}
         self._filters = [plugin for plugin in self.plugins if "dxbuild_keep_variant" in plugin.hooks]
-        self.plan = Plan(project, self._keeps if self._filters else None, read_solution(self._solution_path))
+        self.plan = self._planned(self._keeps if self._filters else None, read_solution(self._solution_path))
         self.output_folders = self._output_folders()
         for plugin in self.plugins:
             plugin.pass_over(self.output_folders)
@@ -69,10 +69,8 @@ class Workspace:
 
     def narrow(self, keep: Keep) -> None:
         """Plan again, with only the variants that `keep` accepts too. Call it before any step is used."""
-        self.plan = Plan(
-            self.project,
-            lambda target, variant: keep(target, variant) and self._keeps(target, variant),
-            self.plan.solution,
+        self.plan = self._planned(
+            lambda target, variant: keep(target, variant) and self._keeps(target, variant), self.plan.solution
         )
         self._selections = {}
         vars(self).pop("collect_steps", None)
@@ -147,6 +145,11 @@ class Workspace:
     def shown(self, name: str) -> str:
         """Return the path, relative to the project, of a file in the output folder."""
         return f"{self.project.out}/{name}".removeprefix("./")
+
+    def _planned(self, keep: Keep | None, earlier: Solution | None) -> Plan:
+        """A plugin's `targets` ask for a library by name, as a command line does."""
+        named = {pattern for plugin in self.plugins for pattern in plugin.targets or ()}
+        return Plan(self.project, keep, earlier, named)
 
     def _chain_of(self, hook: str, plugins: Iterable[Plugin]) -> Chain:
         key = hook, tuple(plugin for plugin in plugins if hook in plugin.hooks)

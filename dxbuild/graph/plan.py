@@ -1,6 +1,6 @@
 """The plan of a project: every step, by name and by target, and the questions that a build asks of them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -26,8 +26,17 @@ __all__ = ["Need", "Plan", "Role", "Step", "matches"]
 class Plan:
     """Every step of a project. A step comes after the steps that it needs."""
 
-    def __init__(self, project: Project, keep: Keep | None = None, earlier: Solution | None = None) -> None:
-        """`earlier` is the `solution` of an earlier plan, which spares solving the same graph again."""
+    def __init__(
+        self,
+        project: Project,
+        keep: Keep | None = None,
+        earlier: Solution | None = None,
+        named: Collection[str] = (),
+    ) -> None:
+        """`earlier` is the `solution` of an earlier plan, which spares solving the same graph again.
+
+        The targets and tables `named` are built even if only links from source take them.
+        """
         self.project = project
         graph = TargetGraph(project.targets, earlier)
         self.solution = graph.solution
@@ -45,6 +54,9 @@ class Plan:
         check_outputs(ordered, self.by_folded_name)
         # Libraries that only links from source take are built only when asked for by name.
         self.on_request = _taken_only_as_source(ordered) if self.used else set()
+        self.on_request -= {
+            name for name in self.on_request if name in named or project.targets[name].group in named
+        }
         self._selection = Selection(project, self.by_target, self.by_folded_name)
 
     def select(self, selectors: Sequence[str]) -> list[Step]:
@@ -56,6 +68,9 @@ class Plan:
         targets = {step.target.name for step in chosen}
         candidates = (steps for name, steps in self.by_target.items() if name in targets)
         return [step for steps in candidates for step in steps if step in chosen]
+
+    def steps_on_request(self) -> set[str]:
+        return {step.name for name in self.on_request for step in self.by_target[name]}
 
     def find(self, target: str, variant: Mapping[str, Value], format: str | None = None) -> Step:
         """Return one step, or raise a UsageError that says why there is none.

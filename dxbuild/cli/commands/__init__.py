@@ -13,7 +13,7 @@ COMMANDS = {
     "clean": "remove the files that dxbuild wrote",
     "cache": "show, prune or clear the local cache",
     "toolchain": "show or install the compiler",
-    "container": "inspect, edit, sign or verify any DXIL container",
+    "container": "inspect, edit, sign or verify DXIL containers, and inspect SPIR-V",
     "host": "print the path of the file for CMake, Meson or SCons",
     "schema": "print the manifest's JSON Schema",
     "completion": "print a completion script for a shell",

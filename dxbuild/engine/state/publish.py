@@ -109,10 +109,12 @@ class Publisher:
 
     def drop_all_but(self, alive: Iterable[str]) -> None:
         """Forget the records of steps that have left the project. Their files stay until `sweep`."""
-        records = self._records
-        for name in records.by_name.keys() - self._workspace.plan.steps.keys() - {GENERATED, *alive}:
-            self._outputs.adopt(records.by_name[name].written)
-            records.drop(name)
+        self.drop(self._records.by_name.keys() - self._workspace.plan.steps.keys() - {GENERATED, *alive})
+
+    def drop(self, steps: set[str]) -> None:
+        for name in steps & self._records.by_name.keys():
+            self._outputs.adopt(self._records.by_name[name].written)
+            self._records.drop(name)
 
     def sweep(self) -> None:
         """Remove our files that no record lists, unless a step reads them."""
@@ -121,6 +123,7 @@ class Publisher:
             return
         # A step that has lost its record, and has not run since, may own any of them.
         unrecorded = workspace.plan.steps.keys() - self._records.by_name.keys()
+        unrecorded -= workspace.plan.steps_on_request()
         if any(workspace.project.folder + name in old for name in unrecorded):
             return
         spared = {name for name in old if self._is_read(outputs.path(name))}
