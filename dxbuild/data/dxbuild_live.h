@@ -2,7 +2,7 @@
    connects again by itself. In one source file, define DXBUILD_LIVE_IMPLEMENTATION and include this before
    <windows.h>. With MinGW, link with -lws2_32.
 
-       dxbuild_live *live = dxbuild_live_open("build/shaders/.dxbuild/release/server");
+       dxbuild_live *live = dxbuild_live_open("build/shaders/.dxbuild/release.server");
        int blur = dxbuild_live_want(live, "blur", "RADIUS=3 HDR=1", NULL);
 
        dxbuild_live_event event;                    // each frame

@@ -57,7 +57,7 @@ class Build:
         self.good: set[str] = earlier.good if earlier else set()
         self.failures: dict[str, StepFailed] = earlier.failures if earlier else {}  # by the name of a step
         self.wanted: dict[str, Step] = {}  # by the listener
-        self.held_back: list[Diagnostic] = []  # a warning for each plugin that could not collect
+        self.held_back: list[Diagnostic] = []  # a warning, if plugins could not collect
         self.done = 0
         self.is_open = True  # it still takes work
         self.stopped = False
@@ -84,6 +84,11 @@ class Build:
     def is_on_demand(self) -> bool:
         """Whether it makes only what is wanted."""
         return self._selection is None
+
+    @property
+    def needed(self) -> Sequence[Step]:
+        """The steps that it is for, with their needs."""
+        return self._selection.needed if self._selection else list(self.wanted.values())
 
     def run(self, selection: Selection | None, changed: set[str]) -> None:
         """Bring `selection` up to date; with None, only what is wanted. `changed` is as for `outdate`."""
@@ -191,7 +196,9 @@ class Build:
             return
         self._forget([step.name for step in collect_steps])
         self._judge_the_rest(selection)
-        self.held_back, ready = [], []
+        ready = []
+        idle_plugins: dict[str, None] = {}
+        all_behind: dict[Step, None] = {}
         for step in collect_steps:
             shaders = step.needed("shader")
             behind = [shader for shader in shaders if shader.name not in self.good]
@@ -200,7 +207,9 @@ class Build:
             if not behind:
                 ready.append(step)
             elif not self.failures and any(shader.name in selection for shader in shaders):
-                self.held_back.append(_held_back(step, behind))
+                idle_plugins[step.target.name] = None
+                all_behind.update(dict.fromkeys(behind))
+        self.held_back = [_held_back(idle_plugins, all_behind)] if idle_plugins else []
         self._settle(self._schedule(ready))
 
     def _judge_the_rest(self, selection: Selection) -> None:
@@ -413,10 +422,12 @@ def _reads(inputs: Inputs, names: set[str]) -> bool:
     return any(read.name in names for read in inputs)
 
 
-def _held_back(step: Step, behind: Sequence[Step]) -> Diagnostic:
+def _held_back(plugins: Collection[str], behind: Collection[Step]) -> Diagnostic:
+    named = ", ".join(f"'{name}'" for name in plugins)
+    subject = f"the plugins {named}" if len(plugins) > 1 else f"plugin {named}"
     others = f" and {len(behind) - 1:,} more are" if len(behind) > 1 else " is"
     return Diagnostic(
         "warning",
-        f"plugin '{step.target.name}' left its files as they were: {behind[0].label}{others} not up to date",
-        remedy="build all targets, or give the plugin `targets`",
+        f"{subject} did not run on all shaders: {next(iter(behind)).label}{others} not up to date",
+        remedy="build all targets, or give a plugin `targets`",
     )

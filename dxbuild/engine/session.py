@@ -23,6 +23,7 @@ from dxbuild.engine.state.publish import Publisher
 from dxbuild.engine.steps.commands import arguments
 from dxbuild.engine.steps.context import Context
 from dxbuild.engine.workspace import Workspace
+from dxbuild.errors import UsageError
 from dxbuild.files.atomic import cannot_write
 from dxbuild.files.paths import cache_folder
 from dxbuild.files.stamps import Proof
@@ -45,6 +46,7 @@ class BuildResult:
     ) -> None:
         self.report, self.spans = report, spans
         self.workspace, self.records = build.workspace, build.records
+        self.needed = build.needed
         self.good, self.failures, self.ran = build.good, build.failures, build.ran  # by the name of a step
         self.held_back, self.unsteady, self.interrupted = build.held_back, build.unsteady, build.interrupted
         self._history, self._is_troubled = history, is_troubled
@@ -163,7 +165,13 @@ class Session(Listener):
     def _select(self, workspace: Workspace, targets: tuple[str, ...]) -> Selection:
         last = self._selection
         if last is None or last.plan is not workspace.plan or last.targets != targets:
-            last = self._selection = Selection(workspace.plan, targets)
+            try:
+                last = self._selection = Selection(workspace.plan, targets)
+            except UsageError as error:
+                if self.options.only:
+                    hint = f"--only leaves out all that '{self.options.only}' does not list"
+                    error.remedy = f"{hint}; or {error.remedy}" if error.remedy else hint
+                raise
         return last
 
     def _run(self, build: Build, selection: Selection | None, changed: set[str]) -> None:
@@ -201,8 +209,7 @@ class Session(Listener):
                 Diagnostic("warning", message, remedy="set DXBUILD_CACHE_DIR to a writable folder")
             )
         if selection is None:
-            wanted = list(build.wanted.values())
-            return summarise(build, wanted, wanted, warnings)
+            return summarise(build, build.needed, build.needed, warnings)
         if not build.stopped:
             warnings += unused_axis_warnings(workspace, build.records, build.good)
         is_heard = any("dxbuild_build_finished" in plugin.hooks for plugin in workspace.plugins)

@@ -20,7 +20,8 @@ class Address(NamedTuple):
 
 
 def address_path(project: Project) -> str:
-    return os.path.normpath(os.path.join(project.root, project.out, STATE_FOLDER, project.config, "server"))
+    """It lies beside the config's state folder, which `dxbuild clean` removes."""
+    return os.path.normpath(os.path.join(project.root, project.out, STATE_FOLDER, f"{project.config}.server"))
 
 
 def read_address(path: str) -> Address | None:

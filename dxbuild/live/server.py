@@ -221,7 +221,7 @@ class Server(Watcher):
             self._address_path, self._address_seen = path, time.monotonic()
 
     def _restore_address(self) -> None:
-        """`dxbuild clean` removes the file. It is missed for a while first, in case all is being deleted."""
+        """Write the file again once it has been gone for a while. All may be being deleted."""
         now = time.monotonic()
         if self.workspace is None or os.path.exists(self._address_path):
             self._address_seen = now

@@ -34,7 +34,7 @@ static void draw_frame(void) {
 }
 
 int main(void) {
-    dxbuild_live *live = dxbuild_live_open("build/shaders/.dxbuild/release/server");
+    dxbuild_live *live = dxbuild_live_open("build/shaders/.dxbuild/release.server");
     dxbuild_live_event event;
     int index;
     if (!live) return 1;

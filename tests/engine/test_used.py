@@ -70,3 +70,9 @@ def test_the_python_api_takes_a_list_and_defines(game, dxc):
         game.root, jobs=1, only=game.write("used.txt", "b"), defines=["LEVEL=4"], verify=True
     )
     assert report.ok and game.files() == {"b.dxil": compiled(dxc, 4)}
+
+
+def test_a_selector_that_the_list_rules_out_says_so(game):
+    with pytest.raises(UsageError) as raised:
+        game.build("a:N=2", only=str(game.write("used.txt", "a:N=1")))
+    assert "--only leaves out" in raised.value.remedy

@@ -16,7 +16,7 @@ from tests.projects import Project, pixel
 from tests.tools import ROOT, need
 
 pytestmark = pytest.mark.linux
-ADDRESS_FILE = "build/shaders/.dxbuild/release/server"
+ADDRESS_FILE = "build/shaders/.dxbuild/release.server"
 CHECKED = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
 

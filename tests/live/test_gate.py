@@ -24,7 +24,7 @@ def serving(project, warm_pool):
 
 def test_it_listens_on_loopback_and_only_the_user_can_read_the_token(project, warm_pool):
     project.shader("a")
-    path = project.root / "build/shaders/.dxbuild/release/server"
+    path = project.root / "build/shaders/.dxbuild/release.server"
     with Serving(project, warm_pool) as serving:
         host, port, token = path.read_text().split()
         assert (host, int(port)) == ("127.0.0.1", serving.server.gate.port) and len(token) == 32

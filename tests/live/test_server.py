@@ -133,9 +133,12 @@ def test_a_plain_build_and_a_clean_beside_it(game, serving, dxc):
     client.get("b")
     assert game.build().ran == {"a (N=0)", "a (N=10)", "a (N=20)"}
     assert client.get("a", {"N": 20}) == compiled(dxc, 21)
+    assert game.run("clean").returncode == 0
+    with connect(game.root) as other:
+        assert other.get("b") == compiled(dxc, 101)
     patiently(shutil.rmtree, game.root / "build")
     assert client.get("b") == compiled(dxc, 101)
-    wait_until((game.root / "build/shaders/.dxbuild/release/server").exists)
+    wait_until((game.root / "build/shaders/.dxbuild/release.server").exists)
     with connect(game.root) as other:
         assert other.get("a", {"N": 0}) == compiled(dxc, 1)
     assert serving.ran == ["b"]

@@ -54,3 +54,9 @@ def test_an_error_is_printed_once_and_counted_at_the_end(project):
     said = project.run("-j1").stderr
     assert said.count("error:") == 1
     assert said.endswith("in a (N=1) and 2 other variants\ndxbuild: the build failed: 3 failed\n")
+
+
+def test_verify_says_how_many_it_compared(project):
+    project.shader("a", pixel("N"), "permutations = { N = [1, 2] }")
+    project.build()
+    assert project.run("--verify", "-j1").stderr.endswith("verified 2 shaders against the whole source\n")
