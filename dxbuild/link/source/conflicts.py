@@ -6,11 +6,11 @@ from dxbuild.diagnostics import Diagnostic
 from dxbuild.hlsl import Kind, tokens_of
 from dxbuild.link.checks.declarations import SHARE, differences
 from dxbuild.link.model.program import refusal
-from dxbuild.link.source.heads import compact
 from dxbuild.link.source.identity import Identity
 from dxbuild.link.source.linkage import Export, Source, overload
-from dxbuild.link.source.unit import Item
-from dxbuild.link.source.words import is_intrinsic
+from dxbuild.link.source.text.heads import compact
+from dxbuild.link.source.text.unit import Item
+from dxbuild.link.source.text.words import is_intrinsic
 
 
 def conflicts(identity: Identity) -> list[Diagnostic]:

@@ -11,8 +11,8 @@ from functools import cached_property
 from dxbuild.hlsl import Kind
 from dxbuild.link.source.linkage import Source
 from dxbuild.link.source.selection import Selection
-from dxbuild.link.source.unit import MATRIX, Item
-from dxbuild.link.source.words import is_intrinsic
+from dxbuild.link.source.text.unit import MATRIX, Item
+from dxbuild.link.source.text.words import is_intrinsic
 
 Thing = int
 

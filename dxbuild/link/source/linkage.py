@@ -12,8 +12,8 @@ from dxbuild.link.model.flags import Options
 from dxbuild.link.model.mangling import Prototype
 from dxbuild.link.model.program import refusal
 from dxbuild.link.request import ExportMap, Library
-from dxbuild.link.source.reach import Reached
-from dxbuild.link.source.unit import COLUMN_MAJOR, ROW_MAJOR, Item, Unit, unit_of
+from dxbuild.link.source.text.reach import Reached
+from dxbuild.link.source.text.unit import COLUMN_MAJOR, ROW_MAJOR, Item, Unit, unit_of
 
 
 class RefusedError(Exception):

@@ -11,8 +11,8 @@ from collections.abc import Collection, Sequence
 from dxbuild.dxc.library import Dxc
 from dxbuild.hlsl.tokens import decode
 from dxbuild.link.source.linkage import Source
-from dxbuild.link.source.reach import Reached
 from dxbuild.link.source.selection import Selection
+from dxbuild.link.source.text.reach import Reached
 
 _LANGUAGE = ("-HV", "-enable-16bit-types")
 _FUNCTIONS = ("FunctionDecl", "CXXMethodDecl")

@@ -8,8 +8,8 @@ from dxbuild.hlsl.tokens import decode, words_in
 from dxbuild.link.model.outline import HELPER_LANES, NON_UNIFORM, PRECISE, Outline, Reach, State
 from dxbuild.link.request import Library
 from dxbuild.link.source.linkage import Source
-from dxbuild.link.source.reach import Reached
-from dxbuild.link.source.unit import Item
+from dxbuild.link.source.text.reach import Reached
+from dxbuild.link.source.text.unit import Item
 
 _WORDS = (PRECISE, NON_UNIFORM, HELPER_LANES)
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.S)

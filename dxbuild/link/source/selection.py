@@ -5,7 +5,7 @@ from functools import cached_property
 
 from dxbuild.hlsl import Kind
 from dxbuild.link.source.linkage import Export, Linkage, Source, overload
-from dxbuild.link.source.unit import Item
+from dxbuild.link.source.text.unit import Item
 
 
 class Selection:

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from dxbuild.errors import DxbuildError
 from dxbuild.hlsl import Declaration, Kind, render, tokens_of
-from dxbuild.link.source.heads import head_of
 from dxbuild.link.source.identity import Identity
 from dxbuild.link.source.linkage import Export, Source
-from dxbuild.link.source.unit import MATRIX, PACK_MATRIX, Item
-from dxbuild.link.source.words import placed_tokens, renamed
+from dxbuild.link.source.text.heads import head_of
+from dxbuild.link.source.text.unit import MATRIX, PACK_MATRIX, Item
+from dxbuild.link.source.text.words import placed_tokens, renamed
 
 _MATRIX_ARGUMENT = re.compile(rf"(?:Buffer|Load|Store) < (?:{MATRIX.pattern}) ")
 
@@ -22,6 +22,8 @@ def write(identity: Identity, packing: str) -> bytes:
 
 
 class _Writer:
+    """Goes through the libraries once, and keeps track of what it has written."""
+
     def __init__(self, identity: Identity, packing: str) -> None:
         self._identity, self._selection = identity, identity.selection
         self._by_flags = self._packing = packing
@@ -52,7 +54,7 @@ class _Writer:
             yield replace(declaration, text=self._text(source, item), members=())
             if declaration.has_pragma:
                 self._packing = [self._packing, *PACK_MATRIX.findall(declaration.text)][-1]
-        for method in self._methods(source, item) if self._apart else ():
+        for method in self._methods(source, item):
             if method in self._apart and method.declaration.has_body:
                 yield from self._pack(source, method)
                 yield replace(method.declaration, text=self._defined_apart(source, method))
@@ -107,11 +109,8 @@ class _Writer:
         """It has the methods that any library calls. One that is not this library's is only declared."""
         declaration, things = item.declaration, self._identity.things
         kept = [each for each in self._methods(source, item) if self._identity.keeps(source, each.names[0])]
-        members = [
-            each
-            for each in declaration.members
-            if each in item.fields or any(each is k.declaration for k in kept)
-        ]
+        wanted = {*item.fields, *(each.declaration for each in kept)}
+        members = [each for each in declaration.members if each in wanted]
         pieces = [_placed(each, self._renamed(source, item, each.text, is_member=True)) for each in members]
         present = {things[source][each.names[0]]: source for each in kept}
         for other, method in self._selection.taken():
@@ -150,8 +149,10 @@ class _Writer:
             if name not in self._identity.plain:
                 for export in providers:
                     yield self._forwarder(export, new_names[caller].get(name, name))
+        if not self._selection.is_library:
+            return
         named: set[Item] = set()
-        for export in self._selection.roots if self._selection.is_library else ():
+        for export in self._selection.roots:
             source, item = export.source, export.item
             if item.is_entry and item in named:  # under a second name
                 names = new_names[source] | {item.names[0]: export.name}

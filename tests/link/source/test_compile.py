@@ -11,7 +11,7 @@ from dxbuild.container.reflection import reflect
 from dxbuild.link.model.mangling import signature
 from dxbuild.link.model.rdat_symbols import defined_functions, imported_functions
 from dxbuild.link.request import Library
-from dxbuild.link.source.debug_info import pdb_of
+from dxbuild.link.source.result.debug_info import pdb_of
 from tests.link.checks.test_hazards import HULL
 from tests.link.execute import execute
 from tests.link.exports.test_subobjects import CONFIG, GROUPS, HIT, MISS, TYPES

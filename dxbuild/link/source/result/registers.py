@@ -10,13 +10,33 @@ from collections.abc import Callable, Iterable, Sequence
 from dxbuild.container.reflection import Binding
 from dxbuild.container.root_check import REGISTER_LETTERS
 from dxbuild.errors import DxbuildError
-from dxbuild.hlsl import Declaration, tokens_of
+from dxbuild.hlsl import Declaration, Kind, tokens_of
+from dxbuild.link.source.identity import Identity
 
 TABLE_FILE = "(registers).csv"
 _END = 1 << 32
 
 
-def has_register(declaration: Declaration, binding: Binding) -> bool:
+def automatic_among(bindings: Iterable[Binding], identity: Identity, table: bytes) -> list[Binding]:
+    """Return those that have no register(...), and no row in the user's binding `table`."""
+    declared: dict[tuple[bool, str], Declaration] = {}  # a cbuffer may have the name of a variable
+    for source, item in identity.selection.taken():
+        if item.is_uniform:
+            name, is_buffer = item.declaration.names[0], item.kind is Kind.BUFFER
+            name = name if is_buffer else identity.new_names[source].get(name, name)
+            declared.setdefault((is_buffer, name), item.declaration)
+    automatic = []
+    for binding in bindings:
+        name = (binding.name or "").partition(".")[0].rpartition("::")[2]
+        is_buffer = binding.kind in ("CBuffer", "TBuffer")
+        declaration = declared.get((is_buffer, name)) or declared.get((False, name))
+        in_table = re.search(rf'(?m)(?:^|[";])\s*{re.escape(name)}\s*"?,'.encode(), table)
+        if not in_table and not (declaration and _has_register(declaration, binding)):
+            automatic.append(binding)
+    return automatic
+
+
+def _has_register(declaration: Declaration, binding: Binding) -> bool:
     head = " ".join(tokens_of(declaration.opening or declaration.text))
     letter = REGISTER_LETTERS[binding.register_class]
     return re.search(rf"(?i): register \( (?:\w+ , )?{letter}\d", head) is not None

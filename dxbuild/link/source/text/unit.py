@@ -15,8 +15,8 @@ from msgspec.structs import replace
 from dxbuild.dxc.arguments import name_of
 from dxbuild.hlsl import Declaration, Kind, split, tokens_of
 from dxbuild.hlsl.tokens import unescaped
-from dxbuild.link.source.heads import Head, compact, declarators, head_of
-from dxbuild.link.source.words import Word, words_of
+from dxbuild.link.source.text.heads import Head, compact, declarators, head_of
+from dxbuild.link.source.text.words import Word, words_of
 
 ROW_MAJOR, COLUMN_MAJOR = "row_major", "column_major"
 PACK_MATRIX = re.compile(r"^#pragma\s+pack_matrix\s*\(\s*(\w+)\s*\)", re.M)

@@ -6,8 +6,8 @@ from collections.abc import Container, Iterable, Iterator
 
 from dxbuild.hlsl import Kind, tokens_of
 from dxbuild.hlsl.tokens import is_word
-from dxbuild.link.source.unit import Item, Unit
-from dxbuild.link.source.words import PURE_INTRINSICS
+from dxbuild.link.source.text.unit import Item, Unit
+from dxbuild.link.source.text.words import PURE_INTRINSICS
 
 _ASSIGNS = re.compile(r"(?:[-+*/%&|^]|<<|>>)?=|\+\+|--")
 _BUILT_IN = re.compile(

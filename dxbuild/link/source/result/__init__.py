@@ -1,0 +1,1 @@
+"""What follows the compile: registers, names, debug information, the map and undefined functions."""

@@ -1,0 +1,1 @@
+"""One library's preprocessed text: its declarations by name, and what each refers to."""
