@@ -40,7 +40,8 @@ def read_symbols(container: bytes) -> Symbols:
             functions[function.name] = _function(Flow(function), variables, thin)
         elif not function.name.startswith(("dx.op.", "llvm.")):
             imports.append(function.name)
-    return Symbols(functions, variables, tuple(imports), tuple(initialisers))
+    bool_matrices = any(type.name.startswith("class.matrix.bool.") for type in module.struct_types)
+    return Symbols(functions, variables, tuple(imports), tuple(initialisers), bool_matrices)
 
 
 def count_bindings(container: bytes) -> int:

@@ -31,6 +31,7 @@ class Symbols(Struct, frozen=True, array_like=True):
     variables: dict[str, Variable]
     imports: tuple[str, ...]  # the functions that are declared, but not defined
     initialisers: tuple[str, ...]  # the functions that give statics their run-time values
+    has_bool_matrices: bool
 
 
 # UMax, FMad, IMad and UMad, by their classes and opcodes. With a constant 0 or 1, each folds to an operand.

@@ -24,9 +24,9 @@ from dxbuild.link.model.program import Input, refusal
 from dxbuild.link.plan import LinkPlan, plan_link
 from dxbuild.link.request import Library, Linked, LinkRequest
 
-# A bool matrix, an array, or a type that is not built in.
+# An array, or a type that is not built in.
 _HARD_TO_LOWER = re.compile(
-    r"bool\dx|\[|(?:^|\(|, )(?:inout )?+(?!void|bool|half|float|double|u?int|min1|\))"
+    r"\[|(?:^|\(|, )(?:inout )?+(?!void|bool|half|float|double|u?int|min1|\))"
 )
 _FIND_DEAD_CODE = (
     "-sroa",
@@ -221,7 +221,7 @@ def _explain_failure(plan: LinkPlan, log: str) -> None:
             refusal(
                 "DXC's linker cannot break up a vector that passes between libraries",
                 None,
-                "it fails on bool matrices, and on a run-time index into an array beside or of vectors: "
+                "it fails on a run-time index into an array beside or of vectors: "
                 "pass one element, or move the function into a header",
                 [f"it may be in {symbol}, in {symbol.input}" for symbol in suspects],
             )

@@ -54,6 +54,7 @@ def doubts(program: Program, profile: Profile) -> Iterator[Diagnostic]:
     yield from _shared_state(program)
     yield from _helper_lanes(program, profile)
     if calls:
+        yield from _bool_matrices(program)
         yield from _gradients(program, calls)
         yield from _precision(program, calls)
         yield from _non_uniform_indices(program, calls)
@@ -76,6 +77,14 @@ def _described(operation: str) -> str:
     if operation.startswith(("wave", "quad")):
         return "a wave operation"
     return f"the operation '{operation}'"
+
+
+def _bool_matrices(program: Program) -> Iterator[Diagnostic]:
+    """The linker fails on one that is passed by value, and misreads one that is in a struct."""
+    for library in program.contributors:
+        if library.unit.symbols.has_bool_matrices:
+            message = f"{library} has a matrix of bools, which may pass between libraries"
+            yield refusal(message, library, "use a matrix of uints")
 
 
 def _gradients(program: Program, calls: Sequence[tuple[Symbol, Symbol]]) -> Iterator[Diagnostic]:

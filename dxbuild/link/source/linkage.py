@@ -31,7 +31,7 @@ class Source:
         self.options = Options(library.flags)
         self.unit: Unit = unit_of(library.text, ROW_MAJOR if "Zpr" in self.options else COLUMN_MAJOR)
         self.reached = Reached(self.unit)
-        self.scopes: list[list[Export]] = []  # what its calls may resolve to, innermost first
+        self.scopes: list[dict[str, list[Export]]] = []  # what its calls may resolve to, innermost first
 
     def __str__(self) -> str:
         return str(self.library)
@@ -73,8 +73,8 @@ class Source:
         own = (each for each in self.unit.named[name] if each.is_function and each.declaration.has_body)
         found: dict[object, Export | None] = dict.fromkeys(map(overload, own))
         for scope in self.scopes:
-            for export in scope:
-                if export.name == name and not export.item.is_entry:
+            for export in scope.get(name, ()):
+                if not export.item.is_entry:
                     found.setdefault(overload(export.item), export)
         return [export for export in found.values() if export]
 
@@ -117,8 +117,11 @@ def resolve(libraries: Sequence[Library]) -> Linkage:
             raise DxbuildError(f"{library} is prebuilt, so it cannot be linked from source", remedy=remedy)
     if problems := list(_duplicates(linkage.exports)):
         raise RefusedError(problems)
+    by_name: dict[str, list[Export]] = {}
+    for export in linkage.exports:
+        by_name.setdefault(export.name, []).append(export)
     for source in linkage.sources:
-        source.scopes.append(linkage.exports)
+        source.scopes.append(by_name)
     return linkage
 
 

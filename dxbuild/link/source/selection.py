@@ -16,8 +16,10 @@ class Selection:
         self.roots = roots
         self.is_library = is_library
         self.calls: dict[tuple[Source, str], list[Export]] = {}  # what each imported name may stand for
-        self._offered = linkage.exports
+        self._offered = set(linkage.exports)
+        self._public: dict[str, set[Export]] = {}  # the roots, by their names in the source
         for export in roots:
+            self._public.setdefault(export.item.names[0], set()).add(export)
             self._take(export.source, export.item.names)
         for source in self.sources:
             always = (item for item in source.unit.items if self._is_always_kept(item))
@@ -63,7 +65,7 @@ class Selection:
         }
         exported = all(each in self._offered and each.source.marks(each.item) for each in definitions)
         providers = {export for source in sources for export in self.calls.get((source, name), ())}
-        public = {export for export in self.roots if export.item.names[0] == name}
+        public = self._public.get(name, set())
         overloads = {frozenset(map(overload, view)) for view in views}
         with_defaults = {
             item.declaration.digest for item in items if any(each.default for each in item.head.parameters)

@@ -167,3 +167,13 @@ def test_helper_lanes_need_a_library_that_can_hold_them(shop):
     shader, why = shop.auto(libraries(shop, entry, function("return x;")), "ps_6_7")
     assert "WaveOpsIncludeHelperLanes" in why
     assert "helper-lanes" in shop.text(shader)
+
+
+def test_a_matrix_of_bools_in_a_struct_would_be_misread(shop):
+    declared = "struct S { uint k; bool2x2 m; }; float get(inout S s);"
+    entry = declared + pixel("S s = {1, p > 4}; float got = get(s); return float4(got, s.m[0][1], s.m[1]);")
+    other = declared + "export float get(inout S s) { s.m[0][1] = s.k; return s.m[1][0]; }"
+    built = libraries(shop, entry, other)
+    assert execute(shop.bare_output(built)) != (1, 1, 1, 1)
+    shader, why = shop.auto(built)
+    assert ("matrix of bools" in why, execute(shader)) == (True, (1, 1, 1, 1))

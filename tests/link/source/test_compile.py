@@ -166,3 +166,12 @@ def test_the_map_says_what_came_from_where(shop):
         "\nRenamed\n  n  other  is n__other\n"
         "\nBindings\n  t0  t  automatic  entry\n"
     )
+
+
+def test_a_binding_table_gives_its_registers_by_both_methods(shop):
+    shop.headers["table.csv"] = "ResourceName, Binding, Space\nzinc, t7, 0\n"
+    first, second = ("Buffer<float> zinc, tin;", "zinc[0] + tin[0]"), ("Buffer<float> argon;", "argon[0]")
+    libraries = shop.pair(first, second, "-import-binding-table", "table.csv")
+    for method in ("linker", "source"):
+        bindings = by_name(shop.output(libraries, method=method))
+        assert {name: each.register for name, each in bindings.items()} == {"zinc": 7, "argon": 0, "tin": 1}

@@ -1,12 +1,15 @@
 """Which declarations of a link from source are one thing, which stay apart, and which are refused."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from dxbuild.container import sign
 from dxbuild.container.reflection import reflect
+from dxbuild.hlsl import tokens_of
 from dxbuild.link.request import Library
 from tests.link.execute import constant, execute
-from tests.link.workshop import PIXEL
+from tests.link.workshop import PIXEL, Workshop
 
 MAKE = "S make(float k) { return (S)k; }"
 
@@ -257,3 +260,29 @@ def test_a_method_of_a_nested_struct_may_be_defined_apart(shop):
 def test_a_headers_overload_of_an_intrinsic_comes_before_the_function_that_calls_it(shop):
     header = "float mad(float a, float b) { return 9; } float both() { return mad(1., 2.); }"
     assert run(shop, ("", "1"), ("", "both()"), header) == (1, 9)
+
+
+EVERY_KIND = tokens_of("""
+    Texture2D<float> a : register(t0), b[2]; cbuffer C { float2x2 m; float x, y; }; static float n = x, o[2];
+    namespace N { enum E { e = 1 }; typedef float T; } using namespace N;
+    struct B { float k; static const int c = 1; float get(float d = 1); float operator+(B r) { return k; } };
+    float B::get(float d) { return k + d + n; }
+    template <typename U> U twice(U v) { return v * 2; }
+    float g(in float p, out vector<float, 2> q[2], unsigned int = 3);
+    export float h(inout B s : S) { [loop] for (;;) return s.get() + twice(e) + a[0..xx] + ++n + m._11; }
+    float use() { B s; float2 q[2]; return h(s) + g(1, q) + b[0][0..xx]; }
+""")
+
+
+@settings(max_examples=60)
+@given(st.randoms(use_true_random=True))
+def test_a_damaged_source_gets_messages_and_no_exception(dxc, random):
+    tokens = list(EVERY_KIND)
+    for _ in range(random.randint(1, 3)):
+        at = random.randrange(len(tokens))
+        tokens[at : at + random.randint(0, 2)] = random.choices(EVERY_KIND, k=random.randint(0, 1))
+    shop = Workshop(dxc)
+    libraries = sources(shop, (" ".join(tokens), "use()"), (" ".join(EVERY_KIND).replace("export", ""), "use()"))
+    linked = shop.link(libraries, random.choice(["ps_6_6", "lib_6_6"]), method="source")
+    assert linked.data is None
+    assert any(found.severity == "error" for found in linked.diagnostics)  # at least that `g` is undefined
