@@ -25,9 +25,7 @@ from dxbuild.link.plan import LinkPlan, plan_link
 from dxbuild.link.request import Library, Linked, LinkRequest
 
 # An array, or a type that is not built in.
-_HARD_TO_LOWER = re.compile(
-    r"\[|(?:^|\(|, )(?:inout )?+(?!void|bool|half|float|double|u?int|min1|\))"
-)
+_HARD_TO_LOWER = re.compile(r"\[|(?:^|\(|, )(?:inout )?+(?!void|bool|half|float|double|u?int|min1|\))")
 _FIND_DEAD_CODE = (
     "-sroa",
     "-sccp",

@@ -65,6 +65,7 @@ class StudyRequest(Struct, frozen=True):
     arguments: tuple[str, ...]  # for the preprocessor
     root_macro: str  # the macro that the link's -rootsig-define names
     keeps_files: bool  # the link has debug information
+    checks: bool = False  # the library is not compiled, so DXC's front end has to judge it
 
 
 class Study(Struct, frozen=True):
@@ -79,5 +80,5 @@ class Study(Struct, frozen=True):
     digest: bytes = b""  # of those three
     tested: tuple[tuple[str, str, int], ...] = ()  # macros that it tests and is not given, with file and line
     inputs: Inputs = ()
-    diagnostics: tuple[Diagnostic, ...] = ()  # the preprocessor's
+    diagnostics: tuple[Diagnostic, ...] = ()  # the preprocessor's, or with `checks` the front end's
     reads_clock: bool = False

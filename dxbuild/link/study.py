@@ -41,8 +41,7 @@ def fails_only_alone(payload: bytes, bench: Bench) -> bytes:
     request = msgspec.msgpack.decode(payload, type=StudyRequest)
     unit = Compilation(bench.compiler(), request.library.source or "", request.arguments, bench.read)
     try:
-        is_well_formed = "error" not in unit.run(["-ast-dump"]).log
-        return b"yes" if is_well_formed else b""
+        return b"" if _has_error(_front_end(unit)) else b"yes"
     except DxbuildError:
         return b""
 
@@ -72,6 +71,9 @@ def _study_source(dxc: Dxc, request: StudyRequest, read: Read) -> Study:
         outcome = preprocess.preprocess(unit)
         if not outcome.ok:
             return Study(inputs=unit.inputs, diagnostics=tuple(unit.diagnostics(outcome)))
+        diagnostics = _front_end(unit) if request.checks else preprocess.warnings_of(unit, outcome)
+        if _has_error(diagnostics):
+            return Study(inputs=unit.inputs, diagnostics=diagnostics)
         text, macros = preprocess.split_macros(outcome.data)
         if _PACKED_BY_MACRO.search(text):
             text = _with_packing_expanded(dxc, unit, read)
@@ -89,9 +91,18 @@ def _study_source(dxc: Dxc, request: StudyRequest, read: Read) -> Study:
         digest=hashlib.sha256(msgspec.msgpack.encode((text, macros, files))).digest(),
         tested=tuple(untold_macros(texts)),
         inputs=unit.inputs,
-        diagnostics=preprocess.warnings_of(unit, outcome),
+        diagnostics=diagnostics,
         reads_clock=preprocess.reads_clock(text),
     )
+
+
+def _front_end(unit: Compilation) -> tuple[Diagnostic, ...]:
+    """Return what DXC says of the library's syntax and types, under its own flags. No code is generated."""
+    return tuple(unit.diagnostics(unit.run(["-ast-dump"])))
+
+
+def _has_error(diagnostics: tuple[Diagnostic, ...]) -> bool:
+    return any(found.severity == "error" for found in diagnostics)
 
 
 def _with_packing_expanded(dxc: Dxc, unit: Compilation, read: Read) -> bytes:

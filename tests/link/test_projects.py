@@ -227,3 +227,30 @@ def test_a_library_that_cannot_be_compiled_alone_is_offered_the_source(counter):
     counter.write("own.hlsl", unrolled + "export float f() { return g(4); }")
     counter.add('method = "source"')
     assert whole(counter, counter.build()) == ("source", 6)
+
+
+@pytest.mark.parametrize(
+    ("code", "flags", "verdict"),
+    [
+        ("float unreached() { return oops; }", ([], []), ["error"]),
+        ("float unreached(float2 v) { return v; }", ([], []), ["warning"]),
+        ("float g(float2 v) { return v; } static float n = g(1);", ([], []), ["warning"]),
+        ("float g(float2 v) { return v; } static float n = g(1);", ([], ["-WX"]), ["error"]),
+        (
+            "float g(float2 v) { return v; } static float n = g(1);",
+            (["-WX", "-Wno-conversion"], ["-WX"]),
+            ["error"],
+        ),
+        ("float g(float2 v) { return v; } static float n = g(1);", (["-WX"], ["-Wno-conversion"]), []),
+    ],
+)
+def test_both_methods_give_each_library_the_same_verdict(counter, code, flags, verdict):
+    counter.write("own.hlsl", f"{code}\nexport float f() {{ return 1; }}")
+    manifest = (counter.root / "dxbuild.toml").read_text()
+    settings = f"library.main.flags = {flags[0]}\nlibrary.own.flags = {flags[1]}\n"
+    for method in ("auto", "source"):
+        counter.manifest(f'{settings}{manifest}method = "{method}"')
+        found = counter.attempt().diagnostics
+        assert [(each.severity, each.file) for each in found] == [(each, "own.hlsl") for each in verdict], (
+            method
+        )

@@ -64,9 +64,17 @@ def produce(step: Step, context: Context, urgency: float) -> Task[Made]:
         raise StepFailed(failure.diagnostics, inputs, failure.undefined) from None
     assert made.result
     warnings = [*link_inputs.untold_axes(leaves)]
-    if not built:  # or else the libraries' own compiles have given these
-        warnings += dict.fromkeys(found for leaf in leaves for found in leaf.study.diagnostics)
-    result = replace(made.result, diagnostics=(*warnings, *made.result.diagnostics))
+    if built:  # then the libraries' own compiles have reported these
+        said = [found for each in step.sources for found in context.records.by_name[each.name].diagnostics]
+    else:
+        said = [found for leaf in leaves for found in leaf.study.diagnostics]
+        warnings += dict.fromkeys(said)
+    # The merged text repeats the libraries' warnings, with its own spelling of their lines.
+    places = {(found.file, found.line, found.message) for found in said}
+    warnings += [
+        each for each in made.result.diagnostics if (each.file, each.line, each.message) not in places
+    ]
+    result = replace(made.result, diagnostics=tuple(warnings))
     return Made(result, inputs, made.ran, doubt)
 
 

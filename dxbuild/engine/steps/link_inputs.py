@@ -97,7 +97,8 @@ def take(link: Step, library: Step, context: Context, urgency: float, *, built: 
     if arguments or built:
         options = Options(link.target.flags[link.format])
         bare = Library(target.name, target.source, b"", flags=flags, exports=target.exports)
-        request = StudyRequest(bare, arguments, options.root_macro, options.debug or "fspv-debug" in options)
+        keeps_files = options.debug or "fspv-debug" in options
+        request = StudyRequest(bare, arguments, options.root_macro, keeps_files, not link.needed("library"))
         study = yield from _study(link, library, request, product, context, urgency)
     if asked not in recent.taken:
         recent.size += len(study.data) + len(study.text) + sum(len(data) for _, data in study.files)

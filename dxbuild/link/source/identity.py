@@ -1,6 +1,7 @@
 """Decide which declarations of different libraries are one thing, and give each thing a name of its own.
 
-Two are one if they have the same text, and all that they refer to is one too. A variable that can change
+Two are one if they have the same text, and all that they refer to is one too, by the same `using` lines
+and among the same overloads. A variable that can change
 must also come from the same header. A function that is linked is one by its name.
 """
 
@@ -11,6 +12,7 @@ from functools import cached_property
 from dxbuild.hlsl import Kind
 from dxbuild.link.source.linkage import Source
 from dxbuild.link.source.selection import Selection
+from dxbuild.link.source.text.lookup import doubtful_names, early_users, using_key, usings_before
 from dxbuild.link.source.text.unit import MATRIX, Item
 from dxbuild.link.source.text.words import is_intrinsic
 
@@ -63,10 +65,12 @@ class Identity:
     def _text(self, source: Source, item: Item) -> Hashable:
         declaration = item.declaration
         origin = self.origin(source, item) if item.holds_state or item.initialiser_may_act else None
+        usings = frozenset(map(using_key, usings_before(item))) if source.unit.usings else None
+        usings = usings if usings and doubtful_names(item) else None
         if item.kind is Kind.STRUCT or item.is_uniform:
-            return declaration.scope, item.lines, origin
+            return declaration.scope, item.lines, origin, usings
         packing = item.packing if any(map(MATRIX.fullmatch, declaration.uses)) else ""
-        return declaration.scope, declaration.digest, packing, origin
+        return declaration.scope, declaration.digest, packing, origin, usings
 
     def _classify(self) -> dict[Source, dict[str, Thing]]:
         """Start from each name's own text, and tell things apart by what they refer to until none parts."""
@@ -82,7 +86,8 @@ class Identity:
                 elif source in self.selection.linked.get(name, ()) or (source, name) in entries:
                     own[name] = self._number((name, source))
                 else:
-                    own[name] = self._number((name, tuple(self._text(source, item) for item in items)))
+                    texts = tuple(self._text(source, item) for item in items)
+                    own[name] = self._number((name, texts, early_users(source.unit, name)))
                     references.append((own, name, self._references(source, name)))
         count = 0
         while count < (count := len({thing for own in things.values() for thing in own.values()})):

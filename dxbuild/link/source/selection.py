@@ -5,6 +5,7 @@ from functools import cached_property
 
 from dxbuild.hlsl import Kind
 from dxbuild.link.source.linkage import Export, Linkage, Source, overload
+from dxbuild.link.source.text.lookup import early_users
 from dxbuild.link.source.text.unit import Item
 
 
@@ -67,6 +68,8 @@ class Selection:
         providers = {export for source in sources for export in self.calls.get((source, name), ())}
         public = self._public.get(name, set())
         overloads = {frozenset(map(overload, view)) for view in views}
+        if any(early_users(source.unit, name) for source in sources):
+            return False
         with_defaults = {
             item.declaration.digest for item in items if any(each.default for each in item.head.parameters)
         }

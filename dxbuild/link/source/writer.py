@@ -1,5 +1,6 @@
 """Write the merged source: each thing once, in the libraries' order, under its own file and line."""
 
+import itertools
 import re
 from collections.abc import Hashable, Iterator
 
@@ -7,9 +8,11 @@ from msgspec.structs import replace
 
 from dxbuild.errors import DxbuildError
 from dxbuild.hlsl import Declaration, Kind, render, tokens_of
+from dxbuild.hlsl.tokens import is_word
 from dxbuild.link.source.identity import Identity
 from dxbuild.link.source.linkage import Export, Source
 from dxbuild.link.source.text.heads import head_of
+from dxbuild.link.source.text.lookup import doubtful_names, using_key, usings_before, visible_scopes
 from dxbuild.link.source.text.unit import MATRIX, PACK_MATRIX, Item
 from dxbuild.link.source.text.words import placed_tokens, renamed
 
@@ -29,6 +32,8 @@ class _Writer:
         self._by_flags = self._packing = packing
         self._taken = {identity.key(source, item) for source, item in identity.selection.taken()}
         self._written: set[Hashable] = set()
+        self._usings: set[Hashable] = set()  # those that are written, and so hold for all later libraries
+        self._brought_in: dict[Hashable, Hashable] = {}  # the first `using N::name;` of each name
         self._apart: set[Item] = set()  # methods that are defined after their struct
 
     def declarations(self) -> Iterator[Declaration]:
@@ -48,6 +53,10 @@ class _Writer:
         if not self._is_kept(source, item):
             return
         key = self._identity.key(source, item)
+        if item in source.unit.usings:
+            self._usings.add(using_key(item))
+            if self._would_clash(source, item):
+                return
         if key not in self._written:
             self._written.add(key)
             yield from self._pack(source, item)
@@ -101,9 +110,39 @@ class _Writer:
 
     def _renamed(self, source: Source, item: Item, text: str, *, is_member: bool = False) -> str:
         names = self._identity.new_names[source]
-        if item.declaration.uses.isdisjoint(names):
+        qualified = self._qualified(source, item)
+        if item.declaration.uses.isdisjoint(names) and not qualified:
             return text
-        return renamed(text, item.free_words(text, is_member=is_member), names)
+        words = item.free_words(text, is_member=is_member)
+        return renamed(text, words, names, qualified)
+
+    def _qualified(self, source: Source, item: Item) -> dict[str, str]:
+        """Return in full each name whose meaning another library's `using` could change."""
+        if self._usings <= set(map(using_key, usings_before(item))) or item in source.unit.usings:
+            return {}
+        found = {}
+        for name in doubtful_names(item):
+            bare = [word for word in item.words if word.text == name and not word.qualifier]
+            if not bare:
+                continue
+            scopes = visible_scopes(item, name)
+            if len(scopes) != 1 or "using" in item.used or _declares(item.declaration.text, name):
+                raise DxbuildError(
+                    f"another library's `using` could change what '{name}' means in {source}",
+                    remedy=f"write the namespace before '{name}' here",
+                    file=item.file,
+                    line=item.declaration.line,
+                )
+            found[name] = "::".join(("", *scopes.pop(), self._identity.new_names[source].get(name, name)))
+        return found
+
+    def _would_clash(self, source: Source, using: Item) -> bool:
+        """Say whether `using N::name;` has to be left out, as another library has `using M::name;`."""
+        tokens = tokens_of(using.declaration.text)
+        if tokens[1] == "namespace" or len(tokens) < 3:
+            return False
+        name = using.declaration.scope, self._identity.new_names[source].get(tokens[-2], tokens[-2])
+        return self._brought_in.setdefault(name, using_key(using)) != using_key(using)
 
     def _struct(self, source: Source, item: Item) -> str:
         """It has the methods that any library calls. One that is not this library's is only declared."""
@@ -156,7 +195,7 @@ class _Writer:
             source, item = export.source, export.item
             if item.is_entry and item in named:  # under a second name
                 names = new_names[source] | {item.names[0]: export.name}
-                yield replace(item.declaration, text=renamed(item.declaration.text, item.words, names))
+                yield replace(item.declaration, text=renamed(item.declaration.text, item.words, names, {}))
             elif not item.is_entry and not self._is_exported_as_it_is(source, item):
                 forwarder = self._forwarder(export, export.name)
                 yield replace(forwarder, text=_exported(forwarder.text))
@@ -166,6 +205,13 @@ class _Writer:
         head = head_of(self._renamed(export.source, export.item, export.item.declaration.head))
         scope = (*export.item.declaration.scope, *filter(None, [head.owner]))
         return replace(export.item.declaration, text=head.forwarder(name), scope=scope)
+
+
+def _declares(text: str, name: str) -> bool:
+    """Say whether `text` may have a local variable of that name: a type stands before it."""
+    pairs = itertools.pairwise(tokens_of(text))
+    before = (first for first, second in pairs if second == name and first not in ("return", "else", "case"))
+    return any(first == ">" or is_word(first) for first in before)
 
 
 def _pragma(text: str) -> Declaration:

@@ -262,6 +262,45 @@ def test_a_headers_overload_of_an_intrinsic_comes_before_the_function_that_calls
     assert run(shop, ("", "1"), ("", "both()"), header) == (1, 9)
 
 
+@pytest.mark.parametrize(
+    ("declared", "use", "using"),
+    [
+        ("float taps() { return @; }", "taps()", "using namespace %s;"),
+        ("float taps() { return @; }", "taps()", "using %s::taps;"),
+        ("static const float taps = @;", "taps", "using namespace %s;"),
+        ("static const float taps = @;", "taps", "using %s::taps;"),
+        ("typedef vector<float, @> taps;", "sizeof(taps) / 4", "using namespace %s;"),
+    ],
+)
+def test_each_library_has_its_own_using_lines(shop, declared, use, using):
+    header = "".join(f"namespace n{n} {{ {declared.replace('@', n)} }}" for n in "12")
+    parts = [(f"{using % space} float w() {{ return {use}; }}", "w()") for space in ("n1", "n2")]
+    assert run(shop, *parts, header) == (1, 2)
+
+
+def test_anothers_using_line_adds_no_overload(shop):
+    header = "namespace N { float g(int x) { return 1; } } float g(float x) { return 2; }"
+    assert run(shop, ("using namespace N;", "g(0)"), ("", "g(0)"), header) == (1, 2)
+    hidden = "float w() { float g = 3; return g + ::g(0); }", "w()"
+    assert "could change what 'g' means" in refusal(shop, ("using namespace N;", "g(0)"), hidden, header)
+
+
+def test_an_overload_counts_only_from_where_a_library_declares_it(shop):
+    wide, narrow, user = (
+        "float g(float x) { return 1; }",
+        "float g(int x) { return 2; }",
+        "float w() { return g(0); }",
+    )
+    assert run(shop, (wide + narrow + user, "w()"), (wide + user + narrow, "w()")) == (2, 1)
+
+
+def test_a_specialisation_is_a_librarys_own(shop):
+    general = "template <class T> struct S { static float m() { return 1; } };"
+    special = "template <> struct S<float> { static float m() { return 2; } };"
+    user = "float w() { return S<float>::m(); }"
+    assert run(shop, (user, "w()"), (special + user, "w()"), general) == (1, 2)
+
+
 EVERY_KIND = tokens_of("""
     Texture2D<float> a : register(t0), b[2]; cbuffer C { float2x2 m; float x, y; }; static float n = x, o[2];
     namespace N { enum E { e = 1 }; typedef float T; } using namespace N;
@@ -282,7 +321,9 @@ def test_a_damaged_source_gets_messages_and_no_exception(dxc, random):
         at = random.randrange(len(tokens))
         tokens[at : at + random.randint(0, 2)] = random.choices(EVERY_KIND, k=random.randint(0, 1))
     shop = Workshop(dxc)
-    libraries = sources(shop, (" ".join(tokens), "use()"), (" ".join(EVERY_KIND).replace("export", ""), "use()"))
+    libraries = sources(
+        shop, (" ".join(tokens), "use()"), (" ".join(EVERY_KIND).replace("export", ""), "use()")
+    )
     linked = shop.link(libraries, random.choice(["ps_6_6", "lib_6_6"]), method="source")
     assert linked.data is None
     assert any(found.severity == "error" for found in linked.diagnostics)  # at least that `g` is undefined

@@ -168,6 +168,7 @@ class Unit:
         self.methods: dict[str, dict[str, None]] = {}  # the structs that have a method of each name
         self.structs: set[str] = set()
         self.record_names: set[str] = set()  # those, and the structs within them
+        self.usings: list[Item] = []  # `using namespace N;` and `using N::name;`
         self.namespaces: set[str] = set()
         self._members: dict[str, frozenset[str]] = {}
         for declaration in _one_uniform_each(split(text)):
@@ -204,6 +205,8 @@ class Unit:
             names = ()
         self.items.append(Item(self, declaration, names, len(self.items), packing, owner))
         self._index(self.items[-1])
+        if kind is Kind.OTHER and declaration.head.startswith("using "):
+            self.usings.append(self.items[-1])
         for member in declaration.members:
             if _is_method(declaration, member):
                 name = f"{names[0]}.{member.names[0]}"

@@ -64,12 +64,13 @@ def placed_tokens(text: str) -> Iterator[tuple[str, int]]:
         offset += len(piece)
 
 
-def renamed(text: str, words: Sequence[Word], names: Mapping[str, str]) -> str:
-    """Replace those of the text's `words` that are in `names`."""
+def renamed(text: str, words: Sequence[Word], names: Mapping[str, str], bare: Mapping[str, str]) -> str:
+    """Replace the text's `words` that are in `names`. For an unqualified one, `bare` goes first."""
     pieces, done = [], 0
     for word in words:
-        if word.text in names:
-            pieces += [text[done : word.start], names[word.text]]
+        if new := (None if word.qualifier else bare.get(word.text)) or names.get(word.text):
+            # A space keeps `a ? b :name` and `T<name>` from becoming other tokens.
+            pieces += [text[done : word.start], " " * new.startswith(":"), new]
             done = word.start + len(word.text)
     return "".join([*pieces, text[done:]])
 
@@ -128,7 +129,7 @@ def words_of(text: str, *, is_member: bool = False) -> Words:
             if _declares_member(before, after, here):
                 here.members.add(token)
             else:
-                qualifier = tokens[index - 2] if before == "::" else ""
+                qualifier = (tokens[index - 2] or "::") if before == "::" else ""
                 here.words.append((Word(token, start, qualifier), before != "::" and not is_word(after)))
         if token not in "{}":
             here.follow(token)
