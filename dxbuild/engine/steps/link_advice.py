@@ -1,31 +1,5 @@
-"""Offer a link from source for a library that is right, but that DXC cannot compile alone."""
+"""Moved to `dxbuild.engine.steps.linking.advice`."""
 
-import msgspec
+from dxbuild.engine.steps.linking.advice import offer_source
 
-from dxbuild.diagnostics import Diagnostic
-from dxbuild.engine.steps.commands import arguments
-from dxbuild.engine.steps.context import Context, Crashed
-from dxbuild.engine.steps.outcome import StepFailed
-from dxbuild.futures import Task
-from dxbuild.graph.plan import Step
-from dxbuild.link.request import Library, StudyRequest
-from dxbuild.workers import protocol
-
-
-def offer_source(step: Step, context: Context, urgency: float, failure: StepFailed) -> Task[None]:
-    """Add a note to the `failure` of a compile, if links take it and DXC's front end accepts its source."""
-    target, plan = step.target, context.workspace.plan
-    if target.kind != "library" or step.format != "dxil" or target.name not in plan.used - plan.on_request:
-        return
-    request = StudyRequest(Library(target.name, target.source, b""), arguments(step), "", False)
-    job = protocol.Call("dxbuild.link.study:fails_only_alone", msgspec.msgpack.encode(request))
-    try:
-        answer: protocol.Answer = yield from context.ask(step, job, urgency)
-    except Crashed:
-        return
-    if answer.data:
-        message = f"DXC cannot compile '{target.name}' as a library, but may compile it as part of a shader"
-        note = Diagnostic(
-            "note", message, target.source, remedy='set method = "source" on the links that take it'
-        )
-        failure.diagnostics = [*failure.diagnostics, note]
+__all__ = ["offer_source"]

@@ -137,7 +137,7 @@ def _study(
     return msgspec.msgpack.decode(made.result.data, type=Study)
 
 
-def inputs_of(leaves: list[Taken], context: Context) -> tuple[Inputs, Doubt | None]:
+def files_read(leaves: list[Taken], context: Context) -> tuple[Inputs, Doubt | None]:
     """Return the files behind all `leaves`, and why the link may differ next time although they do not."""
     read = [each for leaf in leaves for each in leaf.study.inputs]
     inputs = context.judge.inputs.now(tuple({each.name: each for each in read}.values()))

@@ -1,0 +1,1 @@
+"""The link step, what it takes from its libraries, and its hints."""
