@@ -195,7 +195,7 @@ def time_start(work, args):
 
 
 def follow_memory(work, args):
-    """Each of 1,000 rounds has a save and ten requests, and every hundredth a new connection."""
+    """Each of 1,000 rounds has a save and ten requests, every 25th a pause, every 100th a new client."""
     project = write_many(work / "project", 100)
     print("\n| After | The server | Its workers | Its handles |\n|---|---|---|---|")
     with served(project, work, args.jobs) as server:
@@ -205,6 +205,8 @@ def follow_memory(work, args):
             for request in range(9):
                 variant = {"LEVEL": request % 5, "SKINNED": number % 2, "FOG": request % 2}
                 server.client.get(f"effect/group0/effect{number % 5}", variant)
+            if number % 25 == 0:
+                time.sleep(1)  # as a person's pauses do, it lets old workers be renewed
             if number % 100 == 0:
                 server.client.close()
                 server.client = dxbuild.connect(project, out=work / "dxbuild")

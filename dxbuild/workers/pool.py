@@ -26,6 +26,7 @@ DEFAULT_TIMEOUT = 600.0
 _SCANS_AT_ONCE = 16
 _SCANS_AT_ONCE_IF_WARM = 4  # a scan that turns urgent still waits for those before it in its batch
 _MOST_SPARES = 4
+_BUILDS_OF_A_WORKER = 50  # its memos of old text grew by 0.4 MB with each save of a real engine's header
 _GRACE_SECONDS = 0.1  # a dropped job that ends this soon spares its worker a restart
 _CALM_SECONDS = 0.2  # after urgent work, before a core is spent on warming a worker
 _decode_reply = msgspec.msgpack.Decoder(protocol.Reply).decode
@@ -122,6 +123,7 @@ class _Lane:
         self.errands: SimpleQueue[Callable[[_Lane], None] | None] = SimpleQueue()
         self.process: Process | None = None
         self.is_warm = False
+        self.builds: set[int] = set()  # those that its worker has served
         self.batch: list[_Ticket] = []
         self.deadline: float | None = None
         self.timed_out = False
@@ -134,7 +136,12 @@ class _Lane:
     def is_wanted(self) -> bool:
         return any(not ticket.dropped for ticket in self.batch)
 
+    @property
+    def is_worn(self) -> bool:
+        return len(self.builds) >= _BUILDS_OF_A_WORKER
+
     def end_process(self) -> None:
+        self.builds = set()
         process, self.process, self.is_warm = self.process, None, False
         if process:
             process.close()
@@ -292,14 +299,14 @@ class Pool:
         self._threads[-1].start()
 
     def _warm_a_lane(self) -> None:
-        """Warm one more worker, unless that would take a core from what a game wants."""
+        """Warm or renew one worker, unless that would take a core from what a game wants."""
         if time.monotonic() < self._last_urgent + _CALM_SECONDS or len(self._warming) > self.size // 4:
             return
         if any(lane.tier >= IN_USE // TIER for lane in self._running):
             return
         if len(self._lanes) < self.size + self._spares:
             self._add_lane()
-        if lane := next((lane for lane in self._idle if not lane.is_warm), None):
+        if lane := next((lane for lane in self._idle if lane.is_worn or not lane.is_warm), None):
             self._idle.remove(lane)
             self._warming.add(lane)
             lane.deadline = time.monotonic() + self._timeout
@@ -325,6 +332,8 @@ class Pool:
 
     def _warm(self, lane: _Lane) -> None:
         jobs = list(self._warm_up)
+        if lane.is_worn:
+            lane.end_process()
         with suppress(OSError):  # whatever is wrong is reported when there is a job to fail
             process = self._revive(lane)
             protocol.write_frame(process.orders, msgspec.msgpack.encode(protocol.Order(self._setup, jobs)))
@@ -377,6 +386,8 @@ class Pool:
         except OSError as error:
             self._finish(lane, _unavailable(f"cannot be started: {error}", "try fewer jobs with -j"))
             return
+        if not lane.is_worn:
+            lane.builds.add(self._setup.build)
         with suppress(OSError):  # a dead worker shows when its reply is read
             order = protocol.Order(self._setup, [ticket.job for ticket in lane.batch])
             protocol.write_frame(process.orders, msgspec.msgpack.encode(order))

@@ -50,7 +50,7 @@ def test_jobs_run_by_urgency_and_a_dropped_one_never(pool, tmp_path):
 
 
 def test_a_higher_tier_pauses_a_job_which_then_goes_on(pool, tmp_path):
-    pool.keep_warm([protocol.Tool("count", b"")])
+    pool.keep_warm([held_until(tmp_path)])
     jobs, workers = {}, {}
     for name, urgency in (("rest", 0), ("saved", TIER), ("awaited", AWAITED)):
         jobs[name] = pool.submit(held_until(tmp_path / name), urgency)
@@ -85,3 +85,14 @@ def test_a_paused_worker_does_not_outlive_a_parent_that_is_killed():
         wait_until(lambda: is_paused(worker))
         parent.kill()
     wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_warm_worker_is_renewed_after_many_builds(pool, tmp_path, monkeypatch):
+    monkeypatch.setattr("dxbuild.workers.pool._BUILDS_OF_A_WORKER", 1)
+    pool.keep_warm([held_until(tmp_path)])
+    job = pool.submit(held_until(tmp_path / "go"))
+    worker = worker_of(tmp_path / "go")
+    (tmp_path / "go").touch()
+    assert job.result(60) == protocol.Answer()
+    wait_until(lambda: not worker.is_running())
+    assert pool.submit(held_until(tmp_path)).result(60) == protocol.Answer()
