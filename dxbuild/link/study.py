@@ -39,9 +39,8 @@ def handle(payload: bytes, bench: Bench) -> bytes:
 def fails_only_alone(payload: bytes, bench: Bench) -> bytes:
     """Answer with something if a library fails to compile although its syntax and its types are right."""
     request = msgspec.msgpack.decode(payload, type=StudyRequest)
-    unit = Compilation(bench.compiler(), request.library.source or "", request.arguments, bench.read)
     try:
-        return b"" if _has_error(_front_end(unit)) else b"yes"
+        return b"" if _has_error(_front_end(bench.compiler(), request, bench.read)) else b"yes"
     except DxbuildError:
         return b""
 
@@ -71,7 +70,9 @@ def _study_source(dxc: Dxc, request: StudyRequest, read: Read) -> Study:
         outcome = preprocess.preprocess(unit)
         if not outcome.ok:
             return Study(inputs=unit.inputs, diagnostics=tuple(unit.diagnostics(outcome)))
-        diagnostics = _front_end(unit) if request.checks else preprocess.warnings_of(unit, outcome)
+        diagnostics = (
+            _front_end(dxc, request, read) if request.checks else preprocess.warnings_of(unit, outcome)
+        )
         if _has_error(diagnostics):
             return Study(inputs=unit.inputs, diagnostics=diagnostics)
         text, macros = preprocess.split_macros(outcome.data)
@@ -96,8 +97,13 @@ def _study_source(dxc: Dxc, request: StudyRequest, read: Read) -> Study:
     )
 
 
-def _front_end(unit: Compilation) -> tuple[Diagnostic, ...]:
+def _front_end(dxc: Dxc, request: StudyRequest, read: Read) -> tuple[Diagnostic, ...]:
     """Return what DXC says of the library's syntax and types, under its own flags. No code is generated."""
+    # With debug information for SPIR-V, DXC expects code and fails.
+    arguments = [
+        word for word in request.arguments if not word.startswith(("-Zi", "-Zs", "-Q", "-fspv-debug"))
+    ]
+    unit = Compilation(dxc, request.library.source or "", arguments, read)
     return tuple(unit.diagnostics(unit.run(["-ast-dump"])))
 
 

@@ -164,6 +164,8 @@ def test_a_link_from_source_compiles_no_library_and_follows_their_settings(count
         assert counter.build().ran == {"whole", "whole (SPIR-V)"}
         assert execute(counter.read("whole.dxil"))[0] == value
     assert counter.read("whole.spv").startswith(b"\x03\x02\x23\x07")
+    counter.build(config="debug")
+    assert b"own.hlsl" in (counter.out.with_name("debug") / "whole.spv").read_bytes()
     assert counter.build("own").ran == {"own"}
 
 

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from dxbuild.errors import DxbuildError
 from dxbuild.hlsl import Declaration, tokens_of
 from dxbuild.hlsl.tokens import is_word
 
@@ -86,7 +87,11 @@ def head_of(head: str) -> Head:
     """`head` is a function's `Declaration.head`."""
     tokens = tokens_of(head)
     outer = list(_outside_brackets(tokens))
-    opening = next(index for index in outer if tokens[index] == "(")
+    opening = next((index for index in outer if tokens[index] == "("), 0)
+    if not opening:
+        raise DxbuildError(
+            f"dxbuild cannot read the function '{compact(tokens)}'", remedy="check its brackets"
+        )
     closing = next((index for index in outer if index > opening), len(tokens)) - 1
     *result, name = _without_attributes(tokens[:opening], outer)
     while result and not is_word(name):  # an operator, or a template's specialisation
