@@ -48,6 +48,7 @@ def replay(arguments: list[str]) -> bool:
 
 
 def remember(arguments: list[str], stamps: Proof, out: str, errors: str) -> None:
+    """Leave a snapshot: while `stamps` hold, this command only has to print `out` and `errors`."""
     key = _key(arguments)
     listed = _BETWEEN_GROUPS.join(
         "\0".join([str(hash(tuple(own.values()))), folder, *own]) for folder, own in stamps.items()

@@ -13,7 +13,7 @@ from dxbuild.engine.schedule import Scheduler
 from dxbuild.engine.selection import SaveIndex, Selection
 from dxbuild.engine.state.records import Record
 from dxbuild.engine.steps.context import Context
-from dxbuild.engine.steps.make import make, offer
+from dxbuild.engine.steps.make import make, offer_to_shared_cache
 from dxbuild.engine.steps.outcome import StepFailed
 from dxbuild.engine.steps.repeats import Skipped, without_noise
 from dxbuild.errors import DxbuildError
@@ -383,7 +383,7 @@ class Build:
         verifies = self.context.options.verify and step.kind == "compile"
         if (step.needs or self._remakes_fresh) and not verifies and self._judge.is_fresh(step):
             if self.context.cache.uploads and step.kind != "collect":
-                yield from offer(step, self.context, urgency)
+                yield from offer_to_shared_cache(step, self.context, urgency)
             return
         while True:
             saves, old = self._saves, self.records.by_name.get(step.name)

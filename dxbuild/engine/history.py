@@ -57,6 +57,7 @@ class History(NamedTuple):
 
 
 def recall(workspace: Workspace, dxc: str | None, store: LocalStore) -> History:
+    """Choose the compiler, and read what the output folder knows. It writes nothing there."""
     project = workspace.project
     toolchain = choose(
         Requirement(dxc, project.toolchain_path, project.toolchain_version), workspace.files, store

@@ -67,6 +67,7 @@ def read_outline(options: Options, files: TrackedFiles, name: str) -> tuple[Proj
 
 
 def load(options: Options, files: TrackedFiles, name: str) -> Workspace:
+    """Read the manifest `name`, load its plugins, and plan its steps. Raises DxbuildError."""
     project, resolver = read_outline(options, files, name)
     tables = resolver.documents.tables
     files.pass_over(_written_folders(project, files))

@@ -96,7 +96,7 @@ def _diagnostics(build: Build, names: Sequence[str], *, with_hints: bool = True)
             if failure.undefined:
                 unresolved.append((steps[name], failure.undefined))
     if unresolved and with_hints:
-        from dxbuild.engine.steps.definers import Definers
+        from dxbuild.engine.steps.linking.definers import Definers
 
         definers = Definers(build.workspace, build.records)
         for step, undefined in unresolved:

@@ -48,6 +48,7 @@ class BuildResult:
         self.workspace, self.records = build.workspace, build.records
         self.needed = build.needed
         self.good, self.failures, self.ran = build.good, build.failures, build.ran  # by the name of a step
+        self.verified = build.context.verified
         self.held_back, self.unsteady, self.interrupted = build.held_back, build.unsteady, build.interrupted
         self._history, self._is_troubled = history, is_troubled
 
@@ -114,7 +115,8 @@ class Session(Listener):
         """
         selection = None if targets is None else self._select(workspace, tuple(targets))
         with turn(workspace.out, self._listener.waiting), ExitStack() as endings:
-            earlier, history = None if changed is None else self.last_build(workspace), self._history
+            history = self._history
+            earlier = None if changed is None else self.last_build(workspace)
             if not (earlier and history):
                 self._build = self._history = None
                 history = self._history = recall(workspace, self.options.dxc, self._store)

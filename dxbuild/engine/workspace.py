@@ -24,7 +24,7 @@ STATE_FOLDER = ".dxbuild"  # within the output folder
 _STEP_HOOKS = {*IN_WORKERS, "dxbuild_container_built", "dxbuild_sign", "dxbuild_output_ready"}
 
 
-class _Selection(NamedTuple):
+class _PluginTargets(NamedTuple):
     """The targets that a plugin applies to."""
 
     names: tuple[str, ...]
@@ -55,7 +55,7 @@ class Workspace:
         self._solution_path = os.path.join(self.state_path, "solution")
         # Links take DXC's own bytes, whatever plugins make of the output, so those are kept too.
         self.objects = f"{self.state}/objects/"
-        self._selections: dict[Plugin, _Selection] = {}
+        self._selections: dict[Plugin, _PluginTargets] = {}
         self._plugins_of: dict[str, list[Plugin]] = {}
         self._chains: dict[tuple[str, tuple[Plugin, ...]], Chain] = {}
         self._chains_of_steps: dict[tuple[str, str, str], Chain] = {}
@@ -122,7 +122,7 @@ class Workspace:
         """Return the axes that each of `targets_of` declares."""
         return self._selection(plugin).axes
 
-    def selection_of(self, plugin: Plugin) -> str:
+    def digest_of_targets(self, plugin: Plugin) -> str:
         """Return a digest of `targets_of` and `axes_of`."""
         return self._selection(plugin).digest
 
@@ -162,7 +162,7 @@ class Workspace:
         needs = tuple(Need("shader", step) for name in names for step in self.plan.by_target[name])
         return Step(f":collected by {plugin.name}{suffix}", target, {}, "", needs)
 
-    def _selection(self, plugin: Plugin) -> _Selection:
+    def _selection(self, plugin: Plugin) -> _PluginTargets:
         if plugin not in self._selections:
             axes = {
                 name: self.plan.axes_of(name)
@@ -170,7 +170,7 @@ class Workspace:
                 if name not in self.plan.on_request and applies(plugin, target)
             }
             digest = digest_of(ascii(axes).encode()).hex()[:24]
-            self._selections[plugin] = _Selection(tuple(axes), MappingProxyType(axes), digest)
+            self._selections[plugin] = _PluginTargets(tuple(axes), MappingProxyType(axes), digest)
         return self._selections[plugin]
 
     def _keeps(self, target: Target, variant: Mapping[str, str]) -> bool:

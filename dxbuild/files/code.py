@@ -13,9 +13,8 @@ LINKING = ("link", "container", "ir", "dxc", "hlsl")
 FINISHING = ("container", "ir", "spirv")
 MACHINE = ("cluster", "workers", *LINKING)
 
-_loaded: dict[
-    tuple[str, ...], str
-] = {}  # as the code was when first asked for, however its files change later
+# Each digest is of the code as it was when first asked for, however its files change later.
+_loaded: dict[tuple[str, ...], str] = {}
 _looked_at: WeakKeyDictionary[TrackedFiles, set[tuple[str, ...]]] = WeakKeyDictionary()
 
 

@@ -1,7 +1,7 @@
 """What a step read, as values: each name that it tried, and what it found there."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -41,3 +41,15 @@ def inputs_of(found: Iterable[tuple[str, File | None]]) -> Inputs:
         first = first_names.setdefault(file.identity, name) if file else name
         inputs.append(Input(name, file.digest if file else b"", "" if first == name else first))
     return tuple(inputs)
+
+
+def add_found(found: dict[str, File | None], more: Mapping[str, File | None]) -> None:
+    """Add `more` to what one step has read.
+
+    A name that gave two contents was saved in between. It gets a digest that no file has, so the step's
+    record will not hold.
+    """
+    for name, file in more.items():
+        earlier = found.setdefault(name, file)
+        if (earlier and earlier.digest) != (file and file.digest):
+            found[name] = File(name, b"saved meanwhile")

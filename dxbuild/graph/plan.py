@@ -9,7 +9,7 @@ from dxbuild.graph.axes import all_axes, find_shapes
 from dxbuild.graph.expand import Expander, Keep
 from dxbuild.graph.model import Need, Role, Step
 from dxbuild.graph.outputs import check_outputs
-from dxbuild.graph.selectors import Selection, matches
+from dxbuild.graph.selectors import StepFinder, matches
 from dxbuild.graph.solution import Solution
 from dxbuild.graph.targets import TargetGraph
 from dxbuild.project.model import Axes, Project
@@ -57,14 +57,14 @@ class Plan:
         self.on_request -= {
             name for name in self.on_request if name in named or project.targets[name].group in named
         }
-        self._selection = Selection(project, self.by_target, self.by_folded_name)
+        self._finder = StepFinder(project, self.by_target, self.by_folded_name)
 
     def select(self, selectors: Sequence[str]) -> list[Step]:
         """Return the steps that `selectors` name, in the manifest's order; all if there is no selector."""
         if not selectors:
             wanted = (steps for name, steps in self.by_target.items() if name not in self.on_request)
             return [step for steps in wanted for step in steps]
-        chosen = {step for selector in selectors for step in self._selection.steps(selector)}
+        chosen = {step for selector in selectors for step in self._finder.steps(selector)}
         targets = {step.target.name for step in chosen}
         candidates = (steps for name, steps in self.by_target.items() if name in targets)
         return [step for steps in candidates for step in steps if step in chosen]
@@ -78,7 +78,7 @@ class Plan:
         Values are written as in the manifest, and an axis that is left out is not defined. Without
         `format`, the target's first is taken.
         """
-        return self._selection.one(target, variant, format)
+        return self._finder.one(target, variant, format)
 
     def axes_of(self, target: str) -> Axes:
         """Return a target's axes and values, before any `exclude`. A link has its libraries' too."""

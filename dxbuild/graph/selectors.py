@@ -34,7 +34,7 @@ def selector_of(step: Step) -> str:
     return f"{step.target.name}:{','.join(values)}" if values else step.target.name
 
 
-class Selection:
+class StepFinder:
     """Answers for one plan. Whatever selects nothing is a UsageError that says why."""
 
     def __init__(

@@ -15,7 +15,7 @@ from dxbuild.cli.console.printer import Printer, plural
 from dxbuild.cli.console.progress import Progress
 from dxbuild.cli.entry import INTERRUPTED
 from dxbuild.engine.load import find_manifest, load
-from dxbuild.engine.session import BuildResult, Session
+from dxbuild.engine.session import Session
 from dxbuild.engine.workspace import Workspace
 from dxbuild.errors import DxbuildError, UsageError
 from dxbuild.files.stamps import Proof
@@ -78,18 +78,12 @@ def _build(args: argparse.Namespace, printer: Printer, events: Events | None) ->
     folder = workspace.shown(workspace.project.folder).removesuffix("/")
     sys.stderr.write(results.as_text(report, printer, folder, time.perf_counter() - start))
     if args.verify and report.ok:
-        printer.say(f"dxbuild: verified {plural(_count_verified(result), 'shader')} against the whole source")
+        printer.say(f"dxbuild: verified {plural(len(result.verified), 'shader')} against the whole source")
     _write_for_tools(args, events, report)
     only_builds = not (for_host or args.trace or args.slowest or args.cache_upload or args.verify)
     if only_builds and (stamps := result.proof()):
         _remember(args, printer, stamps, results.if_repeated(report), folder)
     return 0 if report.ok else 1
-
-
-def _count_verified(result: BuildResult) -> int:
-    """A compile whose result is in doubt, as when it reads the clock, cannot be compared."""
-    steps = (step for step in result.needed if step.kind == "compile")
-    return sum(not result.records.by_name[step.name].doubt for step in steps)
 
 
 def _write_for_tools(args: argparse.Namespace, events: Events | None, report: Report) -> None:

@@ -13,7 +13,7 @@ from dxbuild.engine.costs.headers import readers_by_header
 from dxbuild.engine.costs.measured import measure
 from dxbuild.engine.costs.tables import edit_cost
 from dxbuild.engine.state.records import open_records
-from dxbuild.engine.steps.definers import functions_of
+from dxbuild.engine.steps.linking.definers import functions_of
 from dxbuild.engine.workspace import Workspace
 from dxbuild.files.atomic import write_named_file
 from dxbuild.graph.plan import Step

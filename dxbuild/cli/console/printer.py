@@ -60,8 +60,8 @@ class Printer:
     def recall(self, message: Message) -> str:
         """Refer to a message that is on the screen already, in a form that no editor counts again."""
         first_line = message.message.partition("\n")[0]
-        steps = self.paint(f"\n    in {_steps_of(message)}", "faint") if message.step else ""
-        return f"  see above, at {self._place(message)}: {first_line}{steps}"
+        steps = self.paint(f"\n  in {_steps_of(message)}", "faint") if message.step else ""
+        return f"see above, at {self._place(message)}: {first_line}{steps}"
 
     def _head(self, message: Message) -> str:
         if self.style == "github":

@@ -57,7 +57,7 @@ class Judge:
         return list(files) if self._outputs.are_untouched(files.values()) else []
 
     def reasons(self, step: Step) -> Iterator[Reason]:
-        """Yield each reason why `step` has to run."""
+        """Yield each reason why `step` has to run. `plainly_fresh` must pass over a step that has any."""
         record = self._records.by_name.get(step.name)
         if record is None:
             yield Reason(Why.NEW)

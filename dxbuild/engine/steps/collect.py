@@ -22,7 +22,7 @@ def signature(step: Step, workspace: Workspace, toolchain: Toolchain) -> Signatu
     return Signature(
         finishing_code=code_digest(FINISHING, workspace.files),
         plugins=((plugin.name, plugin.fingerprint),),
-        use=(workspace.selection_of(plugin),),
+        use=(workspace.digest_of_targets(plugin),),
     )
 
 

@@ -8,7 +8,7 @@ from dxbuild.engine.state.signature import Signature
 from dxbuild.engine.steps.advice import advised
 from dxbuild.engine.steps.commands import arguments
 from dxbuild.engine.steps.context import Context
-from dxbuild.engine.steps.link_advice import offer_source
+from dxbuild.engine.steps.linking.advice import offer_source
 from dxbuild.engine.steps.outcome import Made, StepFailed
 from dxbuild.engine.steps.slicing.comments import differ_in_comments
 from dxbuild.engine.steps.slicing.sharing import Sharing

@@ -46,6 +46,7 @@ class Context:
     cache: Cache
     executor: Executor
     ran: dict[str, float] = field(default_factory=dict)  # the steps whose tool ran, with its seconds
+    verified: set[str] = field(default_factory=set)  # the steps that `--verify` has compared
     links_ahead: bool = False  # workers should load the link checks when they have time
     reading: dict[str, Inputs] = field(default_factory=dict)  # what the steps under way are known to read
     verdicts: Verdicts = field(default_factory=Verdicts)  # what DXC has said of unreached code
@@ -77,11 +78,11 @@ class Context:
         self, step: Step, key: bytes, reuse: Callable[[], Task[Made | None]], make: Task[Made]
     ) -> Task[Made]:
         """Of the steps with one key that are in flight together, the first makes what the others reuse."""
-        landed = False
-        while key in self._flights and not landed:
-            landed = yield self._flights[key]
-        flight = None if landed else self._flights.setdefault(key, Flight(step.name))
-        landed = True
+        other_has_landed = False
+        while key in self._flights and not other_has_landed:
+            other_has_landed = yield self._flights[key]
+        flight = None if other_has_landed else self._flights.setdefault(key, Flight(step.name))
+        is_abandoned = False
         try:
             if key in self._faults:
                 raise self._crash(step, self._faults[key])
@@ -90,14 +91,14 @@ class Context:
             self._faults[key] = crash.fault
             raise
         except (GeneratorExit, Skipped):
-            landed = False  # one of the others takes over
+            is_abandoned = True  # one of the others takes over
             raise
         finally:
             if flight:
                 del self._flights[key]
-                flight.set_result(landed)
+                flight.set_result(not is_abandoned)
 
-    def product(self, need: Step) -> bytes:
+    def product_bytes(self, need: Step) -> bytes:
         """Return what DXC made for a step that another needs, as it was before plugins."""
         return self.outputs.read(self.workspace.objects + need.name, self.records.by_name[need.name].product)
 

@@ -87,7 +87,7 @@ def _edit(stages: list[_Stage], plugins: StepPlugins, context: Context) -> None:
     for root_signature in root_signatures:
         from dxbuild.container.edit import attach_root_signature
 
-        attach_root_signature(container, context.product(root_signature))
+        attach_root_signature(container, context.product_bytes(root_signature))
         note_change(f"the root signature '{step.target.rootsig}'")
     plugins.call(
         "dxbuild_container_built",

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from dxbuild import __version__
 from dxbuild.cache import results
 from dxbuild.engine.state.signature import Signature
-from dxbuild.engine.steps import collect, compile, link, prebuilt
+from dxbuild.engine.steps import collect, compile, prebuilt
 from dxbuild.engine.steps.context import Context
+from dxbuild.engine.steps.linking import step as link
 from dxbuild.engine.steps.outcome import Made
 from dxbuild.engine.workspace import Workspace
 from dxbuild.files.code import FINISHING, code_digest

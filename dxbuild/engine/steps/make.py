@@ -46,7 +46,7 @@ def make(step: Step, context: Context, urgency: float) -> Task[None]:
         raise StepFailed([*result.diagnostics, *failure.diagnostics], made.inputs + failure.inputs) from None
 
 
-def offer(step: Step, context: Context, urgency: float) -> Task[None]:
+def offer_to_shared_cache(step: Step, context: Context, urgency: float) -> Task[None]:
     """Look up all the cached work of a step that is up to date, which offers it to the shared cache."""
     plugins = StepPlugins(step, context.workspace)
     with _failing_with(plugins):
@@ -86,8 +86,8 @@ def _failing_with(plugins: StepPlugins) -> Iterator[None]:
 
 
 def _record_that_holds(plugins: StepPlugins, context: Context, result: Result) -> Record | None:
-    """The same object would only make the same files again, as after an edit to a comment."""
-    if result.pdb or plugins.doubt:
+    """The same shader would only make the same files again, as after an edit to a comment."""
+    if result.pdb or result.link_map or plugins.doubt:
         return None
     record = context.judge.record_with_product(plugins.step, digest_of(result.data))
     return record if record and record.doubt != Doubt.SAVED else None

@@ -24,11 +24,11 @@ from dxbuild.hooks.plugin import Plugin
 from dxbuild.hooks.public import WorkerStep
 from dxbuild.hooks.tracking.reads import Found, Reads
 from dxbuild.hooks.worker.children import end_with_this_process
-from dxbuild.hooks.worker.protocol import Contribution, Job, Recipe, Reply, Work
+from dxbuild.hooks.worker.protocol import Contribution, HookJob, HookReply, Recipe, Work
 from dxbuild.hooks.worker.tools import Tools
 from dxbuild.project.model import PluginSettings
 
-_decode_job = msgspec.msgpack.Decoder(Job).decode
+_decode_job = msgspec.msgpack.Decoder(HookJob).decode
 
 # Kept for the worker's life.
 _plugins: dict[tuple[str, str], tuple[str, Plugin]] = {}  # by project and name, with the key it was asked for
@@ -49,13 +49,13 @@ def perform(payload: bytes, bench: object) -> bytes:
         try:
             reply = _perform(job, files)
         except DxbuildError as error:  # from loading a plugin
-            reply = Reply(work=Work(None, []), error=Diagnostic.of(error), steady=False)
+            reply = HookReply(work=Work(None, []), error=Diagnostic.of(error), steady=False)
     _hashed.update(files.take_learnt())
     reply = replace(reply, printed=printed.getvalue(), seconds=time.perf_counter() - start)
     return msgspec.msgpack.encode(reply)
 
 
-def _perform(job: Job, files: TrackedFiles) -> Reply:
+def _perform(job: HookJob, files: TrackedFiles) -> HookReply:
     plugins = [_loaded(recipe, job, files) for recipe in job.plugins]
     for name in job.likely_inputs:
         files.look(name)
@@ -68,7 +68,7 @@ def _perform(job: Job, files: TrackedFiles) -> Reply:
     return reply if all(map(_is_as_asked, plugins, job.plugins)) else replace(reply, steady=False)
 
 
-def _loaded(recipe: Recipe, job: Job, files: TrackedFiles) -> Plugin:
+def _loaded(recipe: Recipe, job: HookJob, files: TrackedFiles) -> Plugin:
     key, plugin = _plugins.get((job.root, recipe.name), ("", None))
     if plugin and key == recipe.key and _is_as_asked(plugin, recipe):
         reads = plugin.code.reads
@@ -99,7 +99,7 @@ def _is_as_asked(plugin: Plugin, recipe: Recipe) -> bool:
 class _Attempt:
     """One call of the job's hook."""
 
-    def __init__(self, job: Job, plugins: list[Plugin], files: TrackedFiles) -> None:
+    def __init__(self, job: HookJob, plugins: list[Plugin], files: TrackedFiles) -> None:
         self.tools = Tools(files, job.scratch)
         self._job, self._files = job, files
         self._effects = {
@@ -109,7 +109,7 @@ class _Attempt:
         self._data = job.data
         self._compiles = job.hook == "dxbuild_compile"
 
-    def run(self) -> Reply:
+    def run(self) -> HookReply:
         job, data, error = self._job, None, None
         for plugin, effects in self._effects.items():
             plugin.pass_over([job.scratch, *job.output_folders])
@@ -162,7 +162,7 @@ class _Attempt:
         message = f"plugin '{plugin.name}': {self._job.hook} returned {what}"
         raise DxbuildError(message, remedy="return the shader as bytes, or None")
 
-    def _reply(self, data: bytes | None, error: Diagnostic | None) -> Reply:
+    def _reply(self, data: bytes | None, error: Diagnostic | None) -> HookReply:
         files, fields = self._files, self._job.fields
         found: Found = {}
         contributions = []
@@ -174,11 +174,14 @@ class _Attempt:
             # A compile that fails may not say what it looked for. The cure may be a new header.
             folders = [os.path.dirname(fields["source"]) or ".", *fields["include"]]
             found |= {f"{folder}/": files.look(f"{folder}/") for folder in folders}
-        return Reply(
+        return HookReply(
             work=Work(data, contributions),
             inputs=inputs_of(sorted(found.items())),
             error=error,
-            fields_read=frozenset(self._fields_read & fields.keys()),
+            # `vars(step)` gives every field at once.
+            fields_read=frozenset(
+                fields if "__dict__" in self._fields_read else self._fields_read & fields.keys()
+            ),
             steady=not self.tools.learnt_too_late and self._are_untouched(found),
         )
 

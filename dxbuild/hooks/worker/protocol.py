@@ -21,7 +21,7 @@ class Recipe(Struct, frozen=True, array_like=True):
     loaded_from: dict[str, bytes]
 
 
-class Job(Struct, frozen=True, array_like=True, kw_only=True):
+class HookJob(Struct, frozen=True, array_like=True, kw_only=True):
     hook: str
     plugins: list[Recipe]  # one, unless a plugin wraps the others
     notes: list[str | None]  # what each has noted for this step so far
@@ -51,7 +51,7 @@ class Work(Struct, frozen=True, array_like=True):
     contributions: list[Contribution]  # one for each plugin of the job
 
 
-class Reply(Struct, frozen=True, array_like=True, kw_only=True):
+class HookReply(Struct, frozen=True, array_like=True, kw_only=True):
     work: Work
     inputs: Inputs = ()
     error: Diagnostic | None = None  # what a plugin raised

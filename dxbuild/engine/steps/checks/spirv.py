@@ -11,7 +11,7 @@ from dxbuild.futures import Task
 from dxbuild.graph.plan import Step
 from dxbuild.workers import protocol
 
-_HANDLER = "dxbuild.engine.steps.checks.spirv_job:perform"
+_HANDLER = "dxbuild.engine.steps.checks.spirv_rules:perform"
 
 
 def with_spirv_warnings(made: Made, step: Step, context: Context, urgency: float) -> Task[Made]:

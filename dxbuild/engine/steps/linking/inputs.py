@@ -121,7 +121,7 @@ def _study(
         return Made(hit.result) if hit else None
 
     def read() -> Task[Made]:
-        whole = replace(request.library, data=context.product(library) if product else b"")
+        whole = replace(request.library, data=context.product_bytes(library) if product else b"")
         job = protocol.Call(
             "dxbuild.link.study:handle", msgspec.msgpack.encode(replace(request, library=whole))
         )

@@ -8,7 +8,7 @@ from dxbuild.diagnostics import Diagnostic
 from dxbuild.engine.state.records import Doubt
 from dxbuild.engine.steps.outcome import Extras, StepFailed
 from dxbuild.engine.workspace import Workspace
-from dxbuild.files.inputs import File, inputs_of
+from dxbuild.files.inputs import File, add_found, inputs_of
 from dxbuild.graph.plan import Step
 from dxbuild.hooks import public
 from dxbuild.hooks.chain import Heard
@@ -60,7 +60,7 @@ class StepPlugins:
             return chain.call(lambda plugin: {"step": self.view(plugin), **arguments}, heard)
         finally:
             for plugin in chain.plugins:
-                self.effects[plugin].used |= plugin.read_so_far()
+                add_found(self.effects[plugin].used, plugin.read_so_far())
 
 
 def gather(effects: dict[Plugin, Effects]) -> Extras:
@@ -68,7 +68,8 @@ def gather(effects: dict[Plugin, Effects]) -> Extras:
     files, diagnostics, notes = [], [], []
     found: dict[str, File | None] = {}
     for plugin, own in effects.items():
-        found |= own.found | own.used
+        add_found(found, own.found)
+        add_found(found, own.used)
         files += [(plugin.name, name, content) for name, content in own.files.items()]
         diagnostics += [named(plugin, each) for each in own.diagnostics]
         if own.note is not None:

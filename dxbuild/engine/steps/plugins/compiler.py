@@ -11,6 +11,7 @@ from dxbuild.engine.steps.outcome import Made
 from dxbuild.engine.steps.plugins.calls import StepPlugins
 from dxbuild.engine.steps.plugins.jobs import run_in_workers
 from dxbuild.errors import ContainerError, DxbuildError
+from dxbuild.files.inputs import add_found
 from dxbuild.futures import Task
 from dxbuild.graph.plan import Step
 from dxbuild.hooks.effects import Effects
@@ -54,7 +55,8 @@ def refuse_their_libraries(plugins: StepPlugins, context: Context, urgency: floa
             answers = yield from run_in_workers("dxbuild_compile", b"", theirs, context, urgency)
         finally:
             for plugin, effects in theirs.effects.items():
-                plugins.effects.setdefault(plugin, Effects(effects.reader)).used |= effects.used
+                add_found(plugins.effects.setdefault(plugin, Effects(effects.reader)).used, effects.used)
+            plugins.doubt = plugins.doubt or theirs.doubt
         if answers:
             raise link.target.place.error(
                 f"{link.label} is linked from source, but {answers[0].by} compiles '{library.target.name}'",

@@ -21,10 +21,10 @@ from dxbuild.engine.state.records import Doubt
 from dxbuild.engine.steps.context import Context, Crashed
 from dxbuild.engine.steps.outcome import Made, StepFailed
 from dxbuild.engine.steps.plugins.calls import StepPlugins, describe
-from dxbuild.files.inputs import File, Inputs, digest_of
+from dxbuild.files.inputs import File, Inputs, add_found, digest_of
 from dxbuild.futures import Task
 from dxbuild.hooks.plugin import Plugin
-from dxbuild.hooks.worker.protocol import HANDLER, Job, Recipe, Reply, Work
+from dxbuild.hooks.worker.protocol import HANDLER, HookJob, HookReply, Recipe, Work
 from dxbuild.workers import protocol
 
 # The fields that a result may depend on if it serves any step, the steps of one target, or one step.
@@ -54,7 +54,7 @@ def run_in_workers(
     groups = [chain.plugins] if chain.is_wrapped else [[plugin] for plugin in chain.plugins]
     changes = []
     for group in groups:
-        if changed := (yield from _Call(hook, group, data, plugins, context, urgency).run()):
+        if changed := (yield from _HookRun(hook, group, data, plugins, context, urgency).run()):
             changes.append(changed)
             data = changed.data
             if hook == "dxbuild_compile":
@@ -62,7 +62,7 @@ def run_in_workers(
     return changes
 
 
-class _Call:
+class _HookRun:
     """One hook of one plugin, or of a wrapper and those that it wraps, for one step."""
 
     def __init__(
@@ -132,7 +132,7 @@ class _Call:
                 answer: protocol.Answer = yield from self._context.ask(self._step, call, self._urgency)
             except Crashed as crash:
                 raise StepFailed([self._about_fault(crash.fault)]) from None
-        reply = msgspec.msgpack.decode(answer.data, type=Reply)
+        reply = msgspec.msgpack.decode(answer.data, type=HookReply)
         sys.stderr.write(reply.printed)
         said = (found for own in reply.work.contributions for found in own.diagnostics)
         if reply.error or any(found.severity == "error" for found in said):
@@ -150,10 +150,10 @@ class _Call:
         numbers = [number for number, scope in enumerate(_SCOPES) if not read.isdisjoint(scope)]
         return self._keys[max(numbers, default=0)]
 
-    def _job(self, scratch: str) -> Job:
+    def _job(self, scratch: str) -> HookJob:
         records = self._context.records
         record = records.by_name.get(self._step.name) if self._given else None
-        return Job(
+        return HookJob(
             hook=self._hook,
             plugins=[_recipe(plugin) for plugin in self._group],
             notes=self._notes,
@@ -169,9 +169,8 @@ class _Call:
 
     def _apply(self, work: Work, inputs: Inputs) -> None:
         """Add what was done, here or for another step, to this step's effects."""
-        self._plugins.effects[self._group[0]].used |= {
-            read.name: self._as_read(read.name, read.digest) for read in inputs
-        }
+        found = {read.name: self._as_read(read.name, read.digest) for read in inputs}
+        add_found(self._plugins.effects[self._group[0]].used, found)
         for plugin, done in zip(self._group, work.contributions, strict=False):
             effects = self._plugins.effects[plugin]
             effects.diagnostics += done.diagnostics

@@ -36,6 +36,7 @@ def verify(step: Step, context: Context, made: Made, urgency: float) -> Task[Non
         message = f"{step.label}: the result differs from a compile of the real source"
         problem = Diagnostic("error", message, source, detail="\n".join(problems), remedy=_REMEDY)
         raise StepFailed([problem], made.inputs)
+    context.verified.add(step.name)
 
 
 def _has_bytes(step: Step, context: Context, result: Result, real: protocol.Compiled) -> bool:

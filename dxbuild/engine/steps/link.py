@@ -1,5 +1,0 @@
-"""Moved to `dxbuild.engine.steps.linking.step`."""
-
-from dxbuild.engine.steps.linking.step import produce, signature
-
-__all__ = ["produce", "signature"]
