@@ -13,6 +13,7 @@ from dxbuild.ir.module import load_module
 
 TWO_BACK_EDGES = "a loop with two back edges"
 VECTOR = "a vector of one element"
+VECTOR_ARRAY = "an array of vectors in memory"
 STRUCT = "a struct in memory"
 WHOLE_STORE = "a store of a whole array or struct"
 ANNOTATED_TWICE = "a resource handle that is annotated twice"
@@ -29,6 +30,8 @@ def _oddities(flow: Flow) -> Iterator[str]:
         yield TWO_BACK_EDGES
     if "<1 x " in flow.text:
         yield VECTOR
+    if " x <" in flow.text:
+        yield VECTOR_ARRAY
     for each in flow.instructions:
         if _allocates_struct(flow, each):
             yield STRUCT
@@ -40,15 +43,18 @@ def _oddities(flow: Flow) -> Iterator[str]:
                 yield ANNOTATED_TWICE
 
 
-def has_thin_types(library: ModuleRef) -> bool:
-    """Say whether a library passes a matrix or a struct that holds vectors of one element."""
-    types = (type for type in library.struct_types if not type.name.startswith("hostlayout."))
-    return any("<1 x " in str(type) for type in types)
+def has_odd_types(library: ModuleRef) -> bool:
+    """Say whether a library has a type that holds vectors of one element, or a struct with vector arrays."""
+    return any(
+        "<1 x " in str(type) or (type.name.startswith("struct.") and " x <" in str(type))
+        for type in library.struct_types
+        if not type.name.startswith("hostlayout.")
+    )
 
 
 def may_leave_oddities(flow: Flow) -> bool:
     """Say whether a link that takes this function of a library has to be read for oddities."""
-    if any(sign in flow.text for sign in ("<1 x ", "@llvm.lifetime", "@llvm.mem", "] undef, ptr")):
+    if any(sign in flow.text for sign in ("<1 x ", " x <", "@llvm.lifetime", "@llvm.mem", "] undef, ptr")):
         return True
     for each in flow.instructions:
         # A struct that is indexed at run time cannot be split into scalars.

@@ -6,7 +6,7 @@ from llvmlite.binding import Linkage, ValueKind, ValueRef
 
 from dxbuild.ir.flow import Flow, Instruction
 from dxbuild.ir.module import load_module
-from dxbuild.ir.oddities import has_thin_types, may_leave_oddities
+from dxbuild.ir.oddities import has_odd_types, may_leave_oddities
 from dxbuild.ir.symbols import FOLDABLE, Function, Symbols, Variable
 from dxbuild.ir.text import globals_in
 
@@ -34,10 +34,10 @@ def read_symbols(container: bytes) -> Symbols:
         elif not variable.name.startswith("llvm."):
             variables[variable.name] = _variable(variable)
     functions, imports = {}, []
-    thin = has_thin_types(module)
+    odd_types = has_odd_types(module)
     for function in module.functions:
         if not function.is_declaration:
-            functions[function.name] = _function(Flow(function), variables, thin)
+            functions[function.name] = _function(Flow(function), variables, odd_types)
         elif not function.name.startswith(("dx.op.", "llvm.")):
             imports.append(function.name)
     bool_matrices = any(type.name.startswith("class.matrix.bool.") for type in module.struct_types)
@@ -66,7 +66,7 @@ def _variable(variable: ValueRef) -> Variable:
     )
 
 
-def _function(flow: Flow, variables: Mapping[str, Variable], thin: bool) -> Function:
+def _function(flow: Flow, variables: Mapping[str, Variable], odd_types: bool) -> Function:
     calls = [each for each in flow.instructions if each.opcode == "call"]
     own_calls = [each for each in calls if each.calls_function]
     touched = [(name, each) for each in flow.instructions for name in _globals_of(each) if name in variables]
@@ -85,7 +85,7 @@ def _function(flow: Flow, variables: Mapping[str, Variable], thin: bool) -> Func
         takes_index=any(map(flow.comes_from_outside, flow.behind(_unmarked_indices(flow, variables)))),
         takes_precise_value=_takes_precise_value(flow),
         foldable_calls=sum(map(_is_foldable, calls)),
-        may_leave_oddities=thin or may_leave_oddities(flow),
+        may_leave_oddities=odd_types or may_leave_oddities(flow),
     )
 
 

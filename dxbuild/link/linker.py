@@ -195,6 +195,8 @@ def _oddities(plan: LinkPlan, data: bytes) -> list[str]:
         found &= {oddities.TWO_BACK_EDGES}
     elif plan.profile.stage == "amplification":  # whose payload is a struct in memory
         found.discard(oddities.STRUCT)
+    if plan.profile.minor >= 9:  # where DXIL has vectors
+        found.discard(oddities.VECTOR_ARRAY)
     return sorted(found)
 
 

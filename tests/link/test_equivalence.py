@@ -126,7 +126,7 @@ def test_a_linked_shader_reads_the_constants_that_a_direct_compile_does(dxc, dat
 
 
 def test_each_method_computes_what_a_direct_compile_does(project):
-    seeds = range(16)
+    seeds = [*range(14), 33, 553]  # these two pass a matrix of bools, and an array of vectors
     for seed in seeds:
         add_program(project, seed)
     built = project.attempt()
