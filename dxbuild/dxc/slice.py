@@ -3,8 +3,10 @@
 import hashlib
 import re
 from array import array
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
+
+from msgspec.structs import replace
 
 from dxbuild.dxc import shortcuts
 from dxbuild.dxc.arguments import (
@@ -19,7 +21,7 @@ from dxbuild.dxc.forms import forms_of, name_in_mark, source_file
 from dxbuild.dxc.outline import Reached, mark_of
 from dxbuild.dxc.preprocess import redefines_matrix_order, split_macros
 from dxbuild.dxc.shortcuts import Shortcut
-from dxbuild.hlsl import Declaration, Kind, render
+from dxbuild.hlsl import Declaration, Kind, render, unreached
 from dxbuild.hlsl.pieces import Piece, Pieces, digest, identify, number, pieces_of
 from dxbuild.hlsl.reach import unreached_in
 from dxbuild.hlsl.split import passages_of
@@ -136,12 +138,26 @@ class Slice:
 
     def text(self, accepted: Container[int]) -> bytes:
         """Return the text to compile. An unreached piece stays in it until DXC has `accepted` its id."""
-        roots: list[str] = []
+        roots = self._names_to_check(accepted)
+        return self._rendered(self._declarations(), self._unreached(roots) if roots else self.unreached)
+
+    def text_to_check(self, accepted: Container[int]) -> bytes:
+        """Return a short text with all that is not yet `accepted`. Its entry point does nothing."""
+        entry = entry_of(self._flags)
+        declarations = [
+            _hollow(found) if found.names == (entry,) else found for found in self._declarations()
+        ]
+        return self._rendered(declarations, unreached(declarations, [entry, *self._names_to_check(accepted)]))
+
+    def _names_to_check(self, accepted: Container[int]) -> list[str]:
+        names: list[str] = []
         for piece, id in zip(self.pieces, self.ids, strict=True):
             if id not in accepted and piece.declaration in self.unreached:
-                roots += piece.declaration.names + (piece.struct.names if piece.struct else ())
-        dropped = self._unreached(roots) if roots else self.unreached
-        text = render(self._declarations(), without=dropped | self._ignored)
+                names += piece.declaration.names + (piece.struct.names if piece.struct else ())
+        return names
+
+    def _rendered(self, declarations: Iterable[Declaration], dropped: set[Declaration]) -> bytes:
+        text = render(declarations, without=dropped | self._ignored)
         # After a `#line`, DXC no longer sees that `if (x);` is on one line, and does not warn.
         return _MARK.sub(b"", b"\n" + text) + self._macros
 
@@ -195,3 +211,9 @@ def _described(piece: Piece) -> Reached:
     name = encode(piece.name).decode(errors="replace")
     is_function = declaration.kind is Kind.FUNCTION
     return Reached(name, name_in_mark(declaration.file), is_function, mark_of(name, piece.fingerprint))
+
+
+def _hollow(found: Declaration) -> Declaration:
+    if found.kind is not Kind.FUNCTION or not found.has_body or found.has_pragma:
+        return found
+    return replace(found, text=found.head + " { while (true) {} }", uses=frozenset(words_in(found.head)))

@@ -97,8 +97,13 @@ def compile(job: protocol.Compile, dxc: Dxc, read: Read) -> protocol.Compiled:
 def check(job: protocol.CheckUnreached, dxc: Dxc, read: Read) -> protocol.Compiled:
     unit = _unit(job, dxc, read)
     text = _slice(unit, job.scanned)
+    if text is None:
+        return protocol.Compiled(None, ())
+    short = unit.run_text(text.text_to_check(set(memoryview(job.accepted).cast("Q"))), _FRONT_END)
+    if short.ok and not short.log:
+        return protocol.Compiled(b"", (), remarks=())
     checked = _run(unit, lambda extra: unit.run(_FRONT_END), None)
-    if text is None or checked.inputs != job.scanned.inputs:
+    if checked.inputs != job.scanned.inputs:
         return protocol.Compiled(None, ())
     checked = _with_remarks(checked, job.scanned, text, _experience_of(dxc))
     return protocol.Compiled(None if checked.data is None else b"", (), remarks=checked.remarks)

@@ -52,11 +52,12 @@ class Compile(Message, frozen=True):
 
 
 class CheckUnreached(Message, frozen=True):
-    """Run DXC's front end on the source. The reply is `Compiled`, with `remarks` and empty or no `data`."""
+    """Have DXC's front end read unreached code. The reply is `Compiled`, with empty or no `data`."""
 
     source: str
     arguments: tuple[str, ...]
     scanned: Scanned
+    accepted: bytes = b""  # as for `Compile`
 
 
 class Compiled(Message, frozen=True):

@@ -91,7 +91,7 @@ class Sharing:
         job, flight = self._job, Flight(self._step.name)
         self._verdicts.checks[flight] = unknown
         try:
-            check = protocol.CheckUnreached(job.source, job.arguments, job.scanned)
+            check = protocol.CheckUnreached(job.source, job.arguments, job.scanned, self.accepted(None))
             checked: protocol.Compiled = yield from self._context.ask(self._step, check, self._urgency)
             self._verdicts.learn(self._unreached, checked)
         finally:
