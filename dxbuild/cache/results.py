@@ -1,9 +1,11 @@
 """Results by content: what DXC made, found again by what went into it.
 
-direct key (compiler, command, source)  ->  up to 16 candidates: an input set and its result
-text key (compiler, reached text)       ->  a result
-link key (compiler, request, libraries) ->  a result
-SHA-256                                 ->  the bytes of an object, a PDB, a link map or an input set
+direct key (compiler, command, source)     ->  up to 16 candidates: an input set and its result
+text key (compiler, reached text)          ->  a result
+link key (compiler, request, libraries)    ->  a result
+hook keys (plugin, what a hook was given)  ->  candidates, as for a direct key
+check keys (validator or check, a shader)  ->  its verdict, as a result
+SHA-256                                    ->  an object, a PDB, a link map or an input set
 """
 
 import hashlib

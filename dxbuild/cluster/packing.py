@@ -40,10 +40,8 @@ class Packer:
         id = hashlib.sha256(listing).digest()
         if id not in self._packs_of:
             self._packs_of[id] = self._files(job.scanned.inputs, {id: listing})
-        packs, light = (
-            self._packs_of[id],
-            replace(job.scanned, inputs=(), unreached=b"", essences=b"", text=b""),
-        )
+        packs = self._packs_of[id]
+        light = replace(job.scanned, inputs=(), unreached=b"", essences=b"", text=b"")
         return Packed(PackedJob(replace(job, scanned=light), id), packs) if packs else None
 
     def _link(self, job: protocol.Link) -> Packed:

@@ -33,9 +33,8 @@ class Batch(Struct, frozen=True, array_like=True):
 
 class BatchResult(Struct, frozen=True, array_like=True):
     machine: str  # its address
-    replies: list[
-        protocol.Reply
-    ]  # to the first items; a compile that read just what was scanned lists no inputs
+    # To the first items. A compile that read just what was scanned lists no inputs.
+    replies: list[protocol.Reply]
     seconds: float = 0.0
     objection: str | None = None  # why the machine cannot go on; it continues "it ..."
 

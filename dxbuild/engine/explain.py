@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from dxbuild.cache.results import Cache
-from dxbuild.dxc.outline import Reached, compare, outline_of
+from dxbuild.dxc.slicing.outline import Reached, compare, outline_of
 from dxbuild.engine.freshness.readers import Readers
 from dxbuild.engine.freshness.reasons import Reason, Why
 from dxbuild.engine.history import History
 from dxbuild.engine.state.records import Records
-from dxbuild.engine.steps.compile import direct_key
+from dxbuild.engine.steps.compile import last_build
 from dxbuild.engine.steps.slicing.reached import reached_by
 from dxbuild.engine.workspace import Workspace
 from dxbuild.graph.plan import Step
@@ -47,14 +47,10 @@ def in_terms_of_code(
 
 def _last_outline(history: History, cache: Cache, step: Step) -> bytes:
     """Return what a compile reached in the last build, if only its files have changed since."""
-    record, signature = history.records.by_name.get(step.name), history.judge.signature(step)
-    if record is None or record.signature != signature.id or not record.inputs:
+    inputs, last = last_build(step, history.judge.signature(step), history.records, cache)
+    if last is None or history.judge.inputs.now(inputs) == inputs:
         return b""
-    inputs = history.records.input_sets[record.inputs]
-    if history.judge.inputs.holds(record.inputs, inputs):
-        return b""
-    last = cache.candidate(direct_key(step, signature, inputs[0].digest), inputs)
-    shared = cache.under_text_key(last) if last else None
+    shared = cache.under_text_key(last)
     return shared.outline if shared else b""
 
 

@@ -10,12 +10,12 @@ from dxbuild.diagnostics import Diagnostic
 from dxbuild.dxc.arguments import has_debug_information
 from dxbuild.dxc.compilation import Compilation
 from dxbuild.dxc.library import Dxc, Outcome
-from dxbuild.dxc.outline import outline_of
 from dxbuild.dxc.preprocess import preprocess, reads_clock, warnings_of
-from dxbuild.dxc.relocate import LineMap
-from dxbuild.dxc.remark import are_clear
-from dxbuild.dxc.shortcuts import Shortcut
-from dxbuild.dxc.slice import Slice
+from dxbuild.dxc.slicing.outline import outline_of
+from dxbuild.dxc.slicing.relocate import LineMap
+from dxbuild.dxc.slicing.remark import are_clear
+from dxbuild.dxc.slicing.shortcuts import Shortcut
+from dxbuild.dxc.slicing.slice import Slice
 from dxbuild.errors import DxbuildError
 from dxbuild.files.inputs import Read
 from dxbuild.hlsl.tokens import decode
@@ -51,13 +51,18 @@ def _experience_of(dxc: Dxc) -> _Experience:
 
 
 def scan(job: protocol.Scan, dxc: Dxc, read: Read) -> protocol.Scanned:
+    """Preprocess, and make the text key if the compile can have one. The compile reports any failure."""
+    return scan_and_slice(job, dxc, read)[0]
+
+
+def scan_and_slice(job: protocol.Scan, dxc: Dxc, read: Read) -> tuple[protocol.Scanned, Slice | None]:
     unit = Compilation(dxc, job.source, job.arguments, read)
     try:
         outcome = preprocess(unit)
     except DxbuildError:
-        return protocol.Scanned(False, unit.inputs)
+        return protocol.Scanned(False, unit.inputs), None
     if not outcome.ok:
-        return protocol.Scanned(False, unit.inputs, guarded=unit.guarded)
+        return protocol.Scanned(False, unit.inputs, guarded=unit.guarded), None
     scanned = protocol.Scanned(
         True,
         unit.inputs,
@@ -67,21 +72,23 @@ def scan(job: protocol.Scan, dxc: Dxc, read: Read) -> protocol.Scanned:
         slicing=job.slicing,
     )
     if scanned.reads_clock or has_debug_information(job.arguments):
-        return scanned
+        return scanned, None
     text = Slice(unit, outcome.data, job.slicing)
     if text.allowed is Shortcut.NONE:
-        return scanned
-    return replace(
+        return scanned, None
+    scanned = replace(
         scanned,
         key=text.key,
         form=text.form,
         essences=text.essences(),
-        unreached=text.unreached_ids().tobytes(),
+        unreached=protocol.packed(text.unreached_ids()),
         text=outcome.data if job.wants_text and len(outcome.data) <= _LARGE_TEXT else b"",
     )
+    return scanned, text
 
 
 def compile(job: protocol.Compile, dxc: Dxc, read: Read) -> protocol.Compiled:
+    """Compile the reached text if that is allowed and draws no message, and else the real source."""
     unit, experience = _unit(job, dxc, read), _experience_of(dxc)
     text = _slice(unit, job.scanned)
     if text and (compiled := _compile_text(job, unit, text, experience)):
@@ -95,11 +102,12 @@ def compile(job: protocol.Compile, dxc: Dxc, read: Read) -> protocol.Compiled:
 
 
 def check(job: protocol.CheckUnreached, dxc: Dxc, read: Read) -> protocol.Compiled:
+    """Try a short text with the new code. If that draws a message, get the messages of the real source."""
     unit = _unit(job, dxc, read)
     text = _slice(unit, job.scanned)
     if text is None:
         return protocol.Compiled(None, ())
-    short = unit.run_text(text.text_to_check(set(memoryview(job.accepted).cast("Q"))), _FRONT_END)
+    short = unit.run_text(text.text_to_check(set(protocol.ids_in(job.accepted))), _FRONT_END)
     if short.ok and not short.log:
         return protocol.Compiled(b"", (), remarks=())
     checked = _run(unit, lambda extra: unit.run(_FRONT_END), None)
@@ -140,7 +148,7 @@ def _compile_text(
     """Compile what is reached. Return None if DXC has anything to say: that needs the real source."""
     if text.allowed < Shortcut.TEXT or not experience.expects_silence(text):
         return None
-    experience.learn(memoryview(job.accepted).cast("Q"))
+    experience.learn(protocol.ids_in(job.accepted))
     reached = text.text(experience.accepted)
     compiled = _run(unit, partial(unit.run_text, reached), job.exports)
     if compiled.data is not None and not compiled.diagnostics:

@@ -56,21 +56,21 @@ def _use_tool(job: protocol.Tool, compiler: Callable[[], Dxc]) -> protocol.Answe
 
     outcome: Outcome
     try:
-        if job.action == "count":
-            from dxbuild.ir.stats import instruction_counts
+        match job.action:
+            case "count":
+                from dxbuild.ir.stats import instruction_counts
 
-            return protocol.Answer(msgspec.json.encode(instruction_counts(job.data)))
-        if job.action == "validate":
-            parts = Container.parse(job.data)
-            outcome = compiler().validate(
-                job.data, root_signature_only="RTS0" in parts and "DXIL" not in parts
-            )
-        else:
-            outcome = (
-                compiler().assemble(job.data)
-                if job.action == "assemble"
-                else compiler().disassemble(job.data)
-            )
+                return protocol.Answer(msgspec.json.encode(instruction_counts(job.data)))
+            case "validate":
+                parts = Container.parse(job.data)
+                is_root_signature = "RTS0" in parts and "DXIL" not in parts
+                outcome = compiler().validate(job.data, root_signature_only=is_root_signature)
+            case "assemble":
+                outcome = compiler().assemble(job.data)
+            case "disassemble":
+                outcome = compiler().disassemble(job.data)
+            case _:
+                return protocol.Answer(complaint=f"a worker has no tool '{job.action}'")
     except DxbuildError as error:
         return protocol.Answer(complaint=error.message)
     return protocol.Answer(outcome.data) if outcome.ok else protocol.Answer(complaint=outcome.log.strip())

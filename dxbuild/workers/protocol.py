@@ -1,5 +1,7 @@
 """The seam between the engine and DXC: jobs and replies as plain values, and their frames on a pipe."""
 
+from array import array
+from collections.abc import Iterable, Sequence
 from enum import Enum
 from typing import IO
 
@@ -7,18 +9,18 @@ from msgspec import Struct
 
 from dxbuild.diagnostics import Anchor, Diagnostic
 from dxbuild.dxc.probe import Abilities
-from dxbuild.dxc.remark import Remark
+from dxbuild.dxc.slicing.remark import Remark
 from dxbuild.files.inputs import Inputs
 from dxbuild.link.request import ExportMap, Library, Linked, LinkRequest
 
 OUT_OF_MEMORY = 75  # a worker's exit status
 
 
-class Message(Struct, frozen=True, array_like=True, tag=True):
+class _Message(Struct, frozen=True, array_like=True, tag=True):
     pass
 
 
-class Scan(Message, frozen=True):
+class Scan(_Message, frozen=True):
     """Preprocess, to learn a compile's inputs and key. The reply is `Scanned`."""
 
     source: str
@@ -27,21 +29,23 @@ class Scan(Message, frozen=True):
     wants_text: bool = True  # it is of no use to a machine of a cluster
 
 
-class Scanned(Message, frozen=True):
+class Scanned(_Message, frozen=True):
+    """What preprocessing showed. Each later job about the same compile takes it along."""
+
     ok: bool
     inputs: Inputs
     key: bytes = b""  # of the text that is reached; empty where that does not decide the result
-    guarded: bool = False
+    guarded: bool = False  # a `#pragma once` file is reached by two spellings, so it needs a guard
     reads_clock: bool = False
     warnings: tuple[Diagnostic, ...] = ()  # the preprocessor's
     slicing: bool = True
-    form: bytes = b""  # of the text that is reached; see `dxc.forms`
+    form: bytes = b""  # of the text that is reached; see `dxc.slicing.forms`
     unreached: bytes = b""  # the id of each piece that is not, in 8 bytes
-    essences: bytes = b""  # of the inputs, if comments in them do not count; see `dxc.comments`
+    essences: bytes = b""  # of the inputs, if their comments do not count; see `dxc.slicing.comments`
     text: bytes = b""  # all of it, or none. It spares later jobs the preprocessing
 
 
-class Compile(Message, frozen=True):
+class Compile(_Message, frozen=True):
     """Get the shader and the messages that DXC gives for the source. The reply is `Compiled`."""
 
     source: str
@@ -51,7 +55,7 @@ class Compile(Message, frozen=True):
     accepted: bytes = b""  # those of the unreached ids that may be left out of the text
 
 
-class CheckUnreached(Message, frozen=True):
+class CheckUnreached(_Message, frozen=True):
     """Have DXC's front end read unreached code. The reply is `Compiled`, with empty or no `data`."""
 
     source: str
@@ -60,21 +64,22 @@ class CheckUnreached(Message, frozen=True):
     accepted: bytes = b""  # as for `Compile`
 
 
-class Compiled(Message, frozen=True):
+class Compiled(_Message, frozen=True):
+    """A shader with its messages, and what others need in order to share it. Without `data` it failed."""
+
     data: bytes | None
     inputs: Inputs
     diagnostics: tuple[Diagnostic, ...] = ()
     pdb: bytes = b""
     pdb_name: str = ""
     seconds: float = 0.0
-    remarks: tuple[Remark, ...] | None = (
-        None  # the messages that are not the preprocessor's, if all have anchors
-    )
+    # The messages that are not the preprocessor's, if all of them have anchors.
+    remarks: tuple[Remark, ...] | None = None
     form: bytes = b""  # the form that those messages hold for; empty if they hold for every form
-    outline: bytes = b""  # see `dxc.outline`
+    outline: bytes = b""  # see `dxc.slicing.outline`
 
 
-class Relocate(Message, frozen=True):
+class Relocate(_Message, frozen=True):
     """Move other compiles' messages to this source. The reply is `Relocated`."""
 
     source: str
@@ -84,35 +89,35 @@ class Relocate(Message, frozen=True):
     anchors: tuple[Anchor, ...]
 
 
-class Relocated(Message, frozen=True):
+class Relocated(_Message, frozen=True):
     diagnostics: tuple[Diagnostic, ...] | None
 
 
-class Link(Message, frozen=True):
+class Link(_Message, frozen=True):
     """The reply is `LinkResult`."""
 
     request: LinkRequest
     libraries: tuple[Library, ...]
 
 
-class LinkResult(Message, frozen=True):
+class LinkResult(_Message, frozen=True):
     linked: Linked
     seconds: float
 
 
-class Tool(Message, frozen=True):
+class Tool(_Message, frozen=True):
     """Validate, disassemble, assemble or count the instructions of `data`. The reply is `Answer`."""
 
     action: str
     data: bytes
 
 
-class Answer(Message, frozen=True):
+class Answer(_Message, frozen=True):
     data: bytes = b""
     complaint: str | None = None
 
 
-class Call(Message, frozen=True):
+class Call(_Message, frozen=True):
     """Run a function of dxbuild's in a worker of this machine. The reply is `Answer`.
 
     `handler` is "module:function". It takes `payload` and a `Bench`, and returns the answer's `data`.
@@ -122,15 +127,15 @@ class Call(Message, frozen=True):
     payload: bytes
 
 
-class ExpectLinks(Message, frozen=True):
+class ExpectLinks(_Message, frozen=True):
     """Load the link checks, which takes 0.3 s, while there is nothing else to do. The reply is `Answer`."""
 
 
-class Probe(Message, frozen=True):
+class Probe(_Message, frozen=True):
     """The reply is `Probed`."""
 
 
-class Probed(Message, frozen=True):
+class Probed(_Message, frozen=True):
     abilities: Abilities
 
 
@@ -142,7 +147,7 @@ class FaultKind(Enum):
     BUG = "bug"  # in dxbuild
 
 
-class Fault(Message, frozen=True):
+class Fault(_Message, frozen=True):
     """The reply to any job that crashed, hung or ran out of memory. `what` continues "DXC ..."."""
 
     what: str
@@ -169,6 +174,15 @@ class Order(Struct, frozen=True, array_like=True):
 
     setup: Setup
     jobs: list[Job]
+
+
+def packed(ids: Iterable[int]) -> bytes:
+    """Return the ids of pieces as jobs and the cache hold them."""
+    return array("Q", ids).tobytes()
+
+
+def ids_in(data: bytes) -> Sequence[int]:
+    return memoryview(data[: len(data) // 8 * 8]).cast("Q")
 
 
 def write_frame(stream: IO[bytes], body: bytes) -> None:

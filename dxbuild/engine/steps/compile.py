@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from dxbuild.cache.results import Candidate, Result, key_of
-from dxbuild.engine.state.records import Doubt
+from dxbuild.cache.results import Cache, Candidate, Result, key_of
+from dxbuild.engine.state.records import Doubt, Records
 from dxbuild.engine.state.signature import Signature
 from dxbuild.engine.steps.advice import advised
 from dxbuild.engine.steps.commands import arguments
@@ -47,6 +47,7 @@ def direct_key(step: Step, asked: Signature, source_digest: bytes) -> bytes:
 
 
 def produce(step: Step, context: Context, urgency: float) -> Task[Made]:
+    """Return the step's shader and messages, checked against the real source if the build verifies."""
     try:
         made = yield from _produce(step, context, urgency)
     except StepFailed as failure:
@@ -58,12 +59,19 @@ def produce(step: Step, context: Context, urgency: float) -> Task[Made]:
 
 
 def _produce(step: Step, context: Context, urgency: float) -> Task[Made]:
+    """Take the first of these that gives a result, each dearer than the one before.
+
+    1. The cache has a result for these very files.
+    2. The files differ from those of the last build only in comments.
+    3. After preprocessing, another compile turns out to reach the same text.
+    4. DXC compiles.
+    """
     files, cache, asked = context.workspace.files, context.cache, context.judge.signature(step)
     if source := files.look(asked.source):
         hit = yield from cache.get_direct(direct_key(step, asked, source.digest), context.judge.inputs.holds)
         if hit:
             return Made(hit.result, hit.inputs)
-    last_inputs, last = _last_build(step, context, asked)
+    last_inputs, last = last_build(step, asked, context.records, cache)
     if last and (kept := (yield from _after_edited_comments(step, context, last_inputs, last))):
         return kept
     scan = protocol.Scan(
@@ -75,7 +83,10 @@ def _produce(step: Step, context: Context, urgency: float) -> Task[Made]:
     job = protocol.Compile(scan.source, scan.arguments, step.target.exports, scanned)
     sharing = Sharing(step, context, job, urgency) if scanned.key else None
     compiling = _compile(step, context, job, sharing, last, urgency)
-    made = yield from context.once(step, sharing.key, sharing.reuse, compiling) if sharing else compiling
+    if sharing:
+        made = yield from context.once(step, sharing.key, sharing.reuse, compiling)
+    else:
+        made = yield from compiling
     if made.result and not made.doubt:
         key = direct_key(step, asked, made.inputs[0].digest)
         result = replace(made.result, essences=scanned.essences if made.inputs == scanned.inputs else b"")
@@ -83,13 +94,15 @@ def _produce(step: Step, context: Context, urgency: float) -> Task[Made]:
     return made
 
 
-def _last_build(step: Step, context: Context, asked: Signature) -> tuple[Inputs, Candidate | None]:
+def last_build(
+    step: Step, asked: Signature, records: Records, cache: Cache
+) -> tuple[Inputs, Candidate | None]:
     """Return what the step read when it last ran, and its result in the cache if only files have changed."""
-    record = context.records.by_name.get(step.name)
-    inputs = context.records.input_sets[record.inputs] if record else ()
+    record = records.by_name.get(step.name)
+    inputs = records.input_sets[record.inputs] if record else ()
     if not inputs:
         return (), None
-    return inputs, context.cache.candidate(direct_key(step, asked, inputs[0].digest), inputs)
+    return inputs, cache.candidate(direct_key(step, asked, inputs[0].digest), inputs)
 
 
 def _after_edited_comments(step: Step, context: Context, old: Inputs, last: Candidate) -> Task[Made | None]:

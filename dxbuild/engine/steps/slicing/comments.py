@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from dxbuild.cache.results import Candidate
-from dxbuild.dxc.comments import ESSENCE_BYTES, essence
+from dxbuild.dxc.slicing.comments import ESSENCE_BYTES, essence
 from dxbuild.errors import DxbuildError
 from dxbuild.files.inputs import Input, Inputs
 from dxbuild.files.tracked import TrackedFiles

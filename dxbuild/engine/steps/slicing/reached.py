@@ -5,7 +5,7 @@ from contextlib import closing
 
 import msgspec
 
-from dxbuild.dxc.outline import Reached
+from dxbuild.dxc.slicing.outline import Reached
 from dxbuild.engine.steps.commands import arguments
 from dxbuild.engine.workspace import Workspace
 from dxbuild.graph.plan import Step

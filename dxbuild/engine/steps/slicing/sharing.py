@@ -10,17 +10,16 @@ from msgspec.structs import replace
 
 from dxbuild.cache.results import Candidate, Result, key_of
 from dxbuild.diagnostics import Diagnostic
-from dxbuild.dxc.remark import Remark, are_clear
+from dxbuild.dxc.slicing.remark import Remark, are_clear
 from dxbuild.engine.steps.context import Context
 from dxbuild.engine.steps.outcome import Made, StepFailed
-from dxbuild.engine.steps.slicing.verdicts import ids_in, packed
 from dxbuild.futures import Flight, Task
 from dxbuild.graph.plan import Step
 from dxbuild.workers import protocol
+from dxbuild.workers.protocol import ids_in, packed
 
-_OLD_IDS = (
-    1024  # how many accepted ids a result keeps from other variants and versions, beyond as many as its own
-)
+# A result keeps the accepted ids of other variants and versions: as many as its own, and this many more.
+_OLD_IDS = 1024
 
 
 class Sharing:

@@ -4,21 +4,12 @@ A piece's id covers all that DXC's verdict on it depends on, so a verdict holds 
 id, also after files have been saved.
 """
 
-from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from dxbuild.dxc.remark import Remark, are_clear
+from dxbuild.dxc.slicing.remark import Remark, are_clear
 from dxbuild.futures import Flight
 from dxbuild.workers import protocol
-
-
-def ids_in(packed: bytes) -> Sequence[int]:
-    return memoryview(packed[: len(packed) // 8 * 8]).cast("Q")
-
-
-def packed(ids: Sequence[int]) -> bytes:
-    return array("Q", ids).tobytes()
 
 
 @dataclass(eq=False)

@@ -12,9 +12,9 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from dxbuild.diagnostics import Anchor, Diagnostic
-from dxbuild.dxc.forms import name_in_mark
-from dxbuild.dxc.remark import Remark
-from dxbuild.dxc.slice import Slice
+from dxbuild.dxc.slicing.forms import name_in_mark
+from dxbuild.dxc.slicing.remark import Remark
+from dxbuild.dxc.slicing.slice import Slice
 from dxbuild.hlsl import tokens_of
 from dxbuild.hlsl.pieces import Piece
 

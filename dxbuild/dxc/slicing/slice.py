@@ -8,19 +8,19 @@ from functools import cached_property, lru_cache
 
 from msgspec.structs import replace
 
-from dxbuild.dxc import shortcuts
 from dxbuild.dxc.arguments import (
     entry_of,
     profile_of,
     without_entry,
     without_preprocessor_options,
 )
-from dxbuild.dxc.comments import ESSENCE_BYTES
 from dxbuild.dxc.compilation import Compilation
-from dxbuild.dxc.forms import forms_of, name_in_mark, source_file
-from dxbuild.dxc.outline import Reached, mark_of
 from dxbuild.dxc.preprocess import redefines_matrix_order, split_macros
-from dxbuild.dxc.shortcuts import Shortcut
+from dxbuild.dxc.slicing import shortcuts
+from dxbuild.dxc.slicing.comments import ESSENCE_BYTES
+from dxbuild.dxc.slicing.forms import forms_of, name_in_mark, source_file
+from dxbuild.dxc.slicing.outline import Reached, mark_of
+from dxbuild.dxc.slicing.shortcuts import Shortcut
 from dxbuild.hlsl import Declaration, Kind, render, unreached
 from dxbuild.hlsl.pieces import Piece, Pieces, digest, identify, number, pieces_of
 from dxbuild.hlsl.reach import unreached_in
@@ -125,11 +125,11 @@ class Slice:
     def described(self) -> list[Reached]:
         return [_described(piece) for piece in self.reached()]
 
-    def unreached_ids(self) -> "array[int]":
+    def unreached_ids(self) -> list[int]:
         if not self.unreached:
-            return array("Q")
+            return []
         pairs = zip(self.pieces, self.ids, strict=True)
-        return array("Q", [id for piece, id in pairs if piece.declaration in self.unreached])
+        return [id for piece, id in pairs if piece.declaration in self.unreached]
 
     def ids_with(self, line: str) -> list[int]:
         """Return the id of the last piece whose text has `line`, if there is one."""

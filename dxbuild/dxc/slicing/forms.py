@@ -10,8 +10,8 @@ from functools import cached_property, lru_cache
 from itertools import zip_longest
 
 from dxbuild.dxc.arguments import name_of
-from dxbuild.dxc.comments import essence, without_comments
-from dxbuild.dxc.shortcuts import has_misleading_macro
+from dxbuild.dxc.slicing.comments import essence, without_comments
+from dxbuild.dxc.slicing.shortcuts import has_misleading_macro
 from dxbuild.hlsl.pieces import Pieces, digest, number
 from dxbuild.hlsl.tokens import encode, unescaped
 

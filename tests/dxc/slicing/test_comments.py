@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dxbuild.dxc.comments import essence
+from dxbuild.dxc.slicing.comments import essence
 from dxbuild.hlsl import tokens_of
 
 
