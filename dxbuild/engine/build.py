@@ -19,7 +19,7 @@ from dxbuild.engine.steps.repeats import Skipped, without_noise
 from dxbuild.errors import DxbuildError
 from dxbuild.files.inputs import Inputs
 from dxbuild.futures import TIER, Task
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 
 _UNKNOWN_SECONDS = 0.05
 _PIECE = 512  # the steps that a chore looks at in one go

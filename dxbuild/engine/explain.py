@@ -11,7 +11,7 @@ from dxbuild.engine.state.records import Records
 from dxbuild.engine.steps.compile import last_build
 from dxbuild.engine.steps.slicing.reached import reached_by
 from dxbuild.engine.workspace import Workspace
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 
 _MOST_NAMES = 3
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from dxbuild.diagnostics import Diagnostic
 from dxbuild.engine.build import Build
 from dxbuild.files.tracked import TrackedFiles
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.report import Counts, Message, Output, Report
 
 _Found = tuple[Step | None, Diagnostic]

@@ -15,7 +15,7 @@ from queue import Empty, PriorityQueue
 from typing import Any
 
 from dxbuild.futures import IN_USE, TIER, Flight, Steerable, Task
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 
 _TURN_SECONDS = 0.02
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from dxbuild.engine.state.records import Record, Records
-from dxbuild.graph.plan import Plan, Step
+from dxbuild.graph.model import Step
+from dxbuild.graph.plan import Plan
 
 
 class Selection:

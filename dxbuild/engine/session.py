@@ -27,7 +27,7 @@ from dxbuild.errors import UsageError
 from dxbuild.files.atomic import cannot_write
 from dxbuild.files.paths import cache_folder
 from dxbuild.files.stamps import Proof
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.report import Report
 from dxbuild.toolchain.choose import Toolchain
 from dxbuild.workers import protocol

@@ -21,7 +21,7 @@ from dxbuild.errors import DxbuildError, UsageError
 from dxbuild.files.paths import cache_folder
 from dxbuild.files.stamps import native
 from dxbuild.files.tracked import TrackedFiles
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.graph.selectors import selector_of
 from dxbuild.report import Report
 from dxbuild.toolchain.choose import Requirement, choose

@@ -12,7 +12,8 @@ from dxbuild.errors import UsageError
 from dxbuild.files import names
 from dxbuild.files.atomic import cannot_write
 from dxbuild.files.stamps import native
-from dxbuild.graph.plan import Plan, Step
+from dxbuild.graph.model import Step
+from dxbuild.graph.plan import Plan
 from dxbuild.graph.selectors import selector_of
 
 _MOST_WARNINGS = 20

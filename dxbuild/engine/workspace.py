@@ -12,7 +12,9 @@ from dxbuild.files.inputs import digest_of
 from dxbuild.files.paths import real_path
 from dxbuild.files.tracked import TrackedFiles
 from dxbuild.graph.expand import Keep
-from dxbuild.graph.plan import Need, Plan, Step, matches
+from dxbuild.graph.model import Need, Step
+from dxbuild.graph.plan import Plan
+from dxbuild.graph.selectors import matches
 from dxbuild.graph.solution import Solution, read_solution, write_solution
 from dxbuild.hooks.chain import SIGNER, Chain
 from dxbuild.hooks.plugin import Plugin

@@ -5,7 +5,8 @@ from typing import Any
 
 from dxbuild.errors import ManifestError
 from dxbuild.files import names
-from dxbuild.graph.plan import Plan, Step
+from dxbuild.graph.model import Step
+from dxbuild.graph.plan import Plan
 from dxbuild.graph.selectors import fits
 from dxbuild.project.model import Project, Target
 

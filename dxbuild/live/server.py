@@ -16,7 +16,7 @@ from dxbuild.engine.workspace import Workspace
 from dxbuild.errors import DxbuildError
 from dxbuild.files.tracked import TrackedFiles
 from dxbuild.futures import AWAITED, IN_USE
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.live.address import Address, address_path, leave_address, withdraw_address
 from dxbuild.live.gate import Gate
 from dxbuild.live.subscriptions import Subscription, Subscriptions

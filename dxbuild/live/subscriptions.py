@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dxbuild.files.inputs import digest_of
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.live.gate import Connection
 from dxbuild.live.wire import Kind, Request
 

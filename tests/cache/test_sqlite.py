@@ -50,7 +50,7 @@ def test_a_damaged_cache_is_a_miss_and_heals(project, own_cache, damage):
 
 def test_an_unusable_cache_costs_one_warning(project, monkeypatch):
     monkeypatch.setenv("DXBUILD_CACHE_DIR", str(project.write("a file", "") / "cache"))
-    project.shader("a", pixel(), "permutations = { UNUSED = [0, 1] }")
+    project.shader("a", "// UNUSED changes nothing\n" + pixel(), "permutations = { UNUSED = [0, 1] }")
     built = project.build()
     assert (built.counts.compiled, len(built.diagnostics)) == (1, 1)
     assert "cannot be used" in built.text

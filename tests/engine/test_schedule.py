@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from dxbuild.engine.schedule import Scheduler
 from dxbuild.futures import AWAITED, TIER, Flight, Steerable
-from dxbuild.graph.plan import Need, Step
+from dxbuild.graph.model import Need, Step
 from dxbuild.graph.steps import StepGraph
 
 

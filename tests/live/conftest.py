@@ -8,6 +8,6 @@ from dxbuild.workers.pool import Pool
 def warm_pool():
     """The servers' workers: one at a time, with spares. Tests' own builds use another pool meanwhile."""
     pool = Pool(1)
-    pool.keep_warm([protocol.Tool("none", b"")])
+    pool.keep_warm([protocol.Probe()])
     yield pool
     pool.close()

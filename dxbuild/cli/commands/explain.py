@@ -12,7 +12,7 @@ from dxbuild.engine.explain import explain, explain_collected, in_terms_of_code
 from dxbuild.engine.history import recall
 from dxbuild.engine.state.records import Records
 from dxbuild.files.paths import cache_folder
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

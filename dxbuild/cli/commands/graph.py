@@ -16,7 +16,7 @@ from dxbuild.engine.state.records import open_records
 from dxbuild.engine.steps.linking.definers import functions_of
 from dxbuild.engine.workspace import Workspace
 from dxbuild.files.atomic import write_named_file
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.link.model.mangling import signature
 
 Node = dict[str, Any]

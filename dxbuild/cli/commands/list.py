@@ -11,7 +11,7 @@ from dxbuild.cli.console.printer import Printer, plural, table
 from dxbuild.engine.explain import affected_by
 from dxbuild.engine.state.records import open_records
 from dxbuild.engine.workspace import Workspace
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.graph.selectors import selector_of
 
 

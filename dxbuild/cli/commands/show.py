@@ -12,7 +12,7 @@ from dxbuild.engine import show
 from dxbuild.engine.load import load
 from dxbuild.engine.options import Options
 from dxbuild.engine.workspace import Workspace
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.report import Message
 
 _VIEWS = {

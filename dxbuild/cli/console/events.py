@@ -11,7 +11,7 @@ from dxbuild.cli.console.results import as_json
 from dxbuild.engine.build import Build
 from dxbuild.engine.reporting import messages_of
 from dxbuild.errors import UsageError
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.report import Message, Report
 
 

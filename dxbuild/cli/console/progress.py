@@ -6,7 +6,7 @@ import time
 from dxbuild.cli.console.printer import Printer
 from dxbuild.engine.build import Build, Listener
 from dxbuild.engine.reporting import messages_of
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 
 _BAR_AFTER, _BAR_EVERY = 0.5, 0.1
 _LINE_EVERY = 3.0

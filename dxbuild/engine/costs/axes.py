@@ -11,7 +11,7 @@ from dxbuild.engine.state.records import Records
 from dxbuild.engine.workspace import Workspace
 from dxbuild.files.stamps import native
 from dxbuild.files.tracked import TrackedFiles
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.project.model import Target
 
 NOT_DEFINED = "false"  # as the manifest writes it

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from dxbuild.engine.state.records import Record, Records
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 
 
 class Measured(NamedTuple):

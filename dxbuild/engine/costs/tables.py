@@ -14,7 +14,7 @@ from dxbuild.engine.history import History
 from dxbuild.engine.state.records import Records
 from dxbuild.engine.workspace import Workspace
 from dxbuild.files.stamps import native
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 
 
 class Cost(Struct):

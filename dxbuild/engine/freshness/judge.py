@@ -14,7 +14,7 @@ from dxbuild.engine.state.outputs import Outputs
 from dxbuild.engine.state.records import Record, Records
 from dxbuild.engine.state.signature import Signature
 from dxbuild.engine.workspace import Workspace
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 
 
 class Judge:

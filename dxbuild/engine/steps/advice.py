@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from dxbuild.diagnostics import Diagnostic
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.toolchain.choose import Toolchain
 
 _FIRST_WITH_MODEL = {7: "1.7.2207", 8: "1.8.2403", 9: "1.9.2602"}

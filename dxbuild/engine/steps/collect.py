@@ -11,7 +11,7 @@ from dxbuild.engine.workspace import Workspace
 from dxbuild.errors import DxbuildError
 from dxbuild.files.code import FINISHING, code_digest
 from dxbuild.futures import Task
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.hooks import public
 from dxbuild.hooks.effects import Effects
 from dxbuild.toolchain.choose import Toolchain

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from dxbuild.dxc.arguments import without_preprocessor_options
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 
 
 def arguments(step: Step) -> tuple[str, ...]:

@@ -17,7 +17,7 @@ from dxbuild.engine.workspace import Workspace
 from dxbuild.files.code import LINKING, code_digest
 from dxbuild.files.inputs import Inputs
 from dxbuild.futures import Task
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.toolchain.choose import Toolchain
 from dxbuild.workers import protocol
 

@@ -18,7 +18,7 @@ from dxbuild.engine.steps.slicing.verdicts import Verdicts
 from dxbuild.engine.workspace import Workspace
 from dxbuild.files.inputs import Inputs
 from dxbuild.futures import Flight, Task
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.toolchain.choose import Toolchain
 from dxbuild.workers import protocol
 from dxbuild.workers.pool import Executor

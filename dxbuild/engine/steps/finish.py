@@ -9,7 +9,7 @@ from dxbuild.engine.steps.context import Context
 from dxbuild.engine.steps.plugins.calls import StepPlugins
 from dxbuild.errors import ContainerError, DxbuildError
 from dxbuild.futures import Task
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.hooks.plugin import Plugin
 
 

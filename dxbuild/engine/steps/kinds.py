@@ -14,7 +14,7 @@ from dxbuild.engine.steps.outcome import Made
 from dxbuild.engine.workspace import Workspace
 from dxbuild.files.code import FINISHING, code_digest
 from dxbuild.futures import Task
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.hooks.specs import IN_WORKERS
 from dxbuild.toolchain.choose import Toolchain
 

@@ -18,7 +18,7 @@ from dxbuild.engine.steps.plugins.calls import StepPlugins, failure_with, gather
 from dxbuild.errors import DxbuildError
 from dxbuild.files.inputs import digest_of
 from dxbuild.futures import Task
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 
 
 def make(step: Step, context: Context, urgency: float) -> Task[None]:

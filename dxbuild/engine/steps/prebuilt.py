@@ -14,7 +14,7 @@ from dxbuild.engine.workspace import Workspace
 from dxbuild.errors import DxbuildError
 from dxbuild.files.inputs import inputs_of
 from dxbuild.futures import Task
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.toolchain.choose import Toolchain
 
 

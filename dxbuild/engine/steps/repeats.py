@@ -17,7 +17,7 @@ from dxbuild.engine.workspace import Workspace
 from dxbuild.errors import DxbuildError
 from dxbuild.files.inputs import Inputs
 from dxbuild.files.tracked import TrackedFiles
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 
 _TIMES = 16  # how often an error is seen before it is expected
 _TARGETS = 4  # and in how many targets, before it is expected of all that read its file

@@ -16,7 +16,7 @@ from dxbuild.engine.session import Session
 from dxbuild.engine.watch.changes import Changes, nearest_existing
 from dxbuild.engine.workspace import Workspace
 from dxbuild.errors import DxbuildError
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.report import Message, Report
 from dxbuild.workers.pool import Pool
 

@@ -27,7 +27,8 @@ def nginx(server):
 def test_a_second_machine_compiles_nothing_and_asks_for_each_file_once(checkout, nginx):
     def large():
         project = checkout(shared=f"{nginx.url}/game/")
-        project.shader("twins", pixel(7, "common.hlsli"), f"permutations = {{ UNUSED = {list(range(100))} }}")
+        source = "// UNUSED changes nothing\n" + pixel(7, "common.hlsli")
+        project.shader("twins", source, f"permutations = {{ UNUSED = {list(range(100))} }}")
         return project
 
     first = large()

@@ -96,7 +96,7 @@ def test_list_and_explain(game, say):
     game.write("inc/k.h", "#define K 2")
     assert say("explain", "k").out.splitlines()[:2] == [
         "main: main changed, in main.hlsl; inc/k.h changed",
-        "k: main runs first, and may change",
+        "k: inc/k.h changed; main runs first, and may change",
     ]
 
 

@@ -9,7 +9,7 @@ from dxbuild.engine.steps.context import Context, Crashed
 from dxbuild.errors import DxbuildError
 from dxbuild.files.inputs import digest_of
 from dxbuild.futures import Task
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.workers import protocol
 
 

@@ -8,7 +8,7 @@ from dxbuild.engine.steps.context import Context
 from dxbuild.engine.steps.outcome import Made
 from dxbuild.files.inputs import digest_of
 from dxbuild.futures import Task
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.workers import protocol
 
 _HANDLER = "dxbuild.engine.steps.checks.spirv_rules:perform"

@@ -9,7 +9,7 @@ from dxbuild.engine.state.records import Doubt
 from dxbuild.engine.steps.outcome import Extras, StepFailed
 from dxbuild.engine.workspace import Workspace
 from dxbuild.files.inputs import File, add_found, inputs_of
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.hooks import public
 from dxbuild.hooks.chain import Heard
 from dxbuild.hooks.effects import Effects

@@ -13,7 +13,7 @@ from dxbuild.engine.steps.plugins.jobs import run_in_workers
 from dxbuild.errors import ContainerError, DxbuildError
 from dxbuild.files.inputs import add_found
 from dxbuild.futures import Task
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.hooks.effects import Effects
 from dxbuild.spirv import is_spirv
 

@@ -8,7 +8,7 @@ import msgspec
 from dxbuild.dxc.slicing.outline import Reached
 from dxbuild.engine.steps.commands import arguments
 from dxbuild.engine.workspace import Workspace
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.toolchain.choose import Toolchain
 from dxbuild.workers import protocol
 from dxbuild.workers.pool import Pool

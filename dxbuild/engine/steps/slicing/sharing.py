@@ -14,7 +14,7 @@ from dxbuild.dxc.slicing.remark import Remark, are_clear
 from dxbuild.engine.steps.context import Context
 from dxbuild.engine.steps.outcome import Made, StepFailed
 from dxbuild.futures import Flight, Task
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.workers import protocol
 from dxbuild.workers.protocol import ids_in, packed
 

@@ -10,7 +10,7 @@ from dxbuild.engine.steps.context import Context
 from dxbuild.engine.steps.outcome import Made, StepFailed
 from dxbuild.files.inputs import digest_of
 from dxbuild.futures import Task
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.workers import protocol
 
 _UNREPEATABLE = ("-Qembed_debug", "-Qpdb_in_private")  # DXC's own bytes differ from one compile to the next
