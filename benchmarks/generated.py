@@ -99,7 +99,10 @@ def write_many(folder, variants):
     folder = Path(folder)
     _write(folder / COMMON, '#pragma once\n#include "frame.hlsli"\n')
     _write(folder / "include/frame.hlsli", "#pragma once\ncbuffer Frame { float4 gain; };\n")
-    _write(folder / "include/effects.hlsli", "float4 grade(float4 colour) { return colour * gain; }\n")
+    unused = "#if SKINNED && FOG\n#define NO_EFFECT_READS_THIS\n#endif\n"
+    _write(
+        folder / "include/effects.hlsli", unused + "float4 grade(float4 colour) { return colour * gain; }\n"
+    )
     for number in range(variants // 20):
         _write(folder / f"effects/group{number // 100}/effect{number}.hlsl", EFFECT.format(number=number))
     _write(folder / "lone.hlsl", EFFECT.format(number=0.5))

@@ -65,7 +65,14 @@ def _finish_container(
         data = with_digest(stages[-1].data, compiled[4:20] if is_preview(compiled) else NO_DIGEST)
         if may_sign and can_be_validated(step, data):
             yield from _validate(stages, step, context, urgency)
-    return _sign(data, plugins) if may_sign else data
+    if not may_sign:
+        return data
+    # Equal variants follow each other, and the built-in signer looks at nothing but the bytes.
+    if stages or not plugins.has_only_built_in_signer():
+        return _sign(data, plugins)
+    if context.last_signed[0] != data:
+        context.last_signed = data, _sign(data, plugins)
+    return context.last_signed[1]
 
 
 def _edit(stages: list[_Stage], plugins: StepPlugins, context: Context) -> None:

@@ -11,7 +11,7 @@ from dxbuild.engine.workspace import Workspace
 from dxbuild.files.inputs import File, add_found, inputs_of
 from dxbuild.graph.model import Step
 from dxbuild.hooks import public
-from dxbuild.hooks.chain import Heard
+from dxbuild.hooks.chain import SIGNER, Heard
 from dxbuild.hooks.effects import Effects
 from dxbuild.hooks.plugin import Plugin
 
@@ -45,6 +45,10 @@ class StepPlugins:
 
     def any_has(self, hook: str) -> bool:
         return bool(self._workspace.chain(hook, self.step).plugins)
+
+    def has_only_built_in_signer(self) -> bool:
+        signers = self._workspace.chain("dxbuild_sign", self.step).plugins
+        return len(signers) == 1 and signers[0].name == SIGNER and not signers[0].settings.path
 
     def view(self, plugin: Plugin) -> public.Step:
         config = self._workspace.project.config
