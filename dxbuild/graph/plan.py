@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from dxbuild.graph.axes import all_axes, find_shapes
 from dxbuild.graph.expand import Expander, Keep
-from dxbuild.graph.model import Need, Role, Step
+from dxbuild.graph.model import Step
 from dxbuild.graph.outputs import check_outputs
-from dxbuild.graph.selectors import StepFinder, matches
+from dxbuild.graph.selectors import StepFinder
 from dxbuild.graph.solution import Solution
 from dxbuild.graph.targets import TargetGraph
 from dxbuild.project.model import Axes, Project
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from dxbuild.graph.steps import StepGraph
 
 _FEW_STEPS = 64  # a build of no more gains less from a new critical path than importing networkx costs
-
-__all__ = ["Need", "Plan", "Role", "Step", "matches"]
 
 
 class Plan:

@@ -7,7 +7,7 @@ from dxbuild.engine.steps.commands import arguments
 from dxbuild.engine.steps.context import Context, Crashed
 from dxbuild.engine.steps.outcome import StepFailed
 from dxbuild.futures import Task
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.link.request import Library, StudyRequest
 from dxbuild.workers import protocol
 

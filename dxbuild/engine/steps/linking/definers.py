@@ -8,7 +8,7 @@ from dxbuild.engine.state.records import Records
 from dxbuild.engine.workspace import Workspace
 from dxbuild.errors import DxbuildError
 from dxbuild.files.stamps import native
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.link.model.mangling import signature
 from dxbuild.link.model.rdat_symbols import defined_functions, imported_functions
 

@@ -19,7 +19,7 @@ from dxbuild.engine.steps.context import Context
 from dxbuild.engine.steps.outcome import Made
 from dxbuild.files.inputs import Inputs
 from dxbuild.futures import Task
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.link.model.flags import Options
 from dxbuild.link.request import Library, Study, StudyRequest
 from dxbuild.project.model import Target

@@ -19,7 +19,7 @@ from dxbuild.engine.steps.outcome import Made, StepFailed
 from dxbuild.engine.workspace import Workspace
 from dxbuild.files.code import LINKING, code_digest
 from dxbuild.futures import Task
-from dxbuild.graph.plan import Step
+from dxbuild.graph.model import Step
 from dxbuild.link.request import LinkRequest
 from dxbuild.project.model import Target
 from dxbuild.toolchain.choose import Toolchain
