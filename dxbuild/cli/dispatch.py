@@ -59,8 +59,7 @@ def dispatch(arguments: list[str]) -> int:
         return run()
     if dry_run():
         return 0
-    cores = usable_cores()
-    with head_start(min(cores, _EARLY_WORKERS) if cores > 1 else 0):
+    with head_start(min(usable_cores() - 1, _EARLY_WORKERS)):
         return run()
 
 
