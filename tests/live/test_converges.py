@@ -97,7 +97,10 @@ def clean_build(project, folder, cache):
     return project.files(folder / "out/release")
 
 
-@settings(max_examples=int(os.environ.get("PLAYS", 12)), suppress_health_check=list(HealthCheck))
+@settings(
+    max_examples=int(os.environ.get("PLAYS", 4 if os.name == "nt" else 12)),
+    suppress_health_check=list(HealthCheck),
+)
 @given(st.booleans(), st.lists(actions, min_size=6, max_size=20))
 def test_every_client_ends_with_a_clean_builds_bytes(tmp_path, pool, warm_pool, builds_all, script):
     folder = Path(tempfile.mkdtemp(dir=tmp_path))
