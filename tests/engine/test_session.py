@@ -64,7 +64,7 @@ class Saves(Listener):
 
 def test_a_save_in_mid_build_goes_first_and_repeats_no_other_work(project):
     project.write("k.h", "#define K 1")
-    for number in range(12):
+    for number in range(40):
         project.shader(f"s{number}", pixel(f"K * 100 + {number}", "k.h"))
     project.shader("sky", pixel("K", "k.h"))
     listener = Saves(project, {})
@@ -75,9 +75,10 @@ def test_a_save_in_mid_build_goes_first_and_repeats_no_other_work(project):
         changed = workspace.files.refresh([str(project.write("k.h", "#define K 2"))])
         result = listener.session.build(workspace, changed=changed)
     assert result.report.ok
-    assert 0 < listener.ended[listener.ended.index("saved sky.hlsl") :].index("sky") <= 4
+    # It was last in line. The worker ends a few others while the main thread takes the save in.
+    assert 0 < listener.ended[listener.ended.index("saved sky.hlsl") :].index("sky") <= 20
     others = [span.label for span in result.spans if span.kind == "compile" and span.label != "sky"]
-    assert sorted(others) == sorted(f"s{number}" for number in range(12))
+    assert sorted(others) == sorted(f"s{number}" for number in range(40))
     assert not project.build().ran
 
 

@@ -5,6 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -72,12 +73,18 @@ class Outputs:
     def digest(self, name: str) -> bytes | None:
         return self._hashed(name)[1]
 
+    def drop_other_spelling(self, name: str) -> None:
+        """Remove a file of ours whose name differs only in letter case, if the system takes it for `name`."""
+        if name in self.owned:
+            return
+        other = self._earlier_spellings.get(name.casefold())
+        if other and other in self.owned and self._same_file(name, other):
+            self._remove(other)
+
     def is_free(self, name: str) -> bool:
         """Say whether the name is ours, or no file has it. A folder of that name is for `write` to meet."""
         path = native(self.path(name))
-        return (
-            name in self.owned or not os.path.lexists(path) or os.path.isdir(path) or bool(self._twin(name))
-        )
+        return name in self.owned or not os.path.lexists(path) or os.path.isdir(path)
 
     def head(self, name: str, size: int) -> bytes | None:
         """Return the start of a file, or None if it is not a plain file that can be read."""
@@ -144,18 +151,25 @@ class Outputs:
         doomed = self.owned.keys() & set(unwanted)
         kept = {name.casefold(): name for name in self.owned if name not in doomed} if doomed else {}
         for name in sorted(doomed):
-            owned, twin = self.owned[name], kept.get(name.casefold())
-            inside = not names.fault_in(name.removeprefix(f"{STATE_FOLDER}/"))
-            if inside and not (twin and self._same_file(name, twin)):
-                if self.digest(name) in (owned.digest, owned.earlier):
-                    try:
-                        remove(native(self.path(name)))
-                    except OSError:
-                        continue  # it stays on the list, for the next build to try
-                    removed.append(name)
-                self._tidy(name)
-            self._note(Owned(name))
+            twin = kept.get(name.casefold())
+            if twin and self._same_file(name, twin):
+                self._note(Owned(name))
+            elif self._remove(name):
+                removed.append(name)
         return removed
+
+    def _remove(self, name: str) -> bool:
+        owned, is_removed = self.owned[name], False
+        if not names.fault_in(name.removeprefix(f"{STATE_FOLDER}/")):
+            if self.digest(name) in (owned.digest, owned.earlier):
+                try:
+                    remove(native(self.path(name)))
+                except OSError:
+                    return False  # it stays on the list, for the next build to try
+                is_removed = True
+            self._tidy(name)
+        self._note(Owned(name))
+        return is_removed
 
     def remove_leftovers(self) -> None:
         """Remove the temporary file of a build that was killed."""
@@ -176,12 +190,9 @@ class Outputs:
         except OSError:
             return MISSING, None
 
-    def _twin(self, name: str) -> str | None:
-        """Return a name of ours that differs only in letter case, and on Windows is the same file."""
-        folded = name.casefold()
-        if stamp(self.path(name)) != stamp(self.path(name.swapcase())):
-            return None
-        return next((other for other in self.owned if other.casefold() == folded), None)
+    @cached_property
+    def _earlier_spellings(self) -> dict[str, str]:
+        return {name.casefold(): name for name in self.owned}
 
     def _same_file(self, name: str, other: str) -> bool:
         return stamp(self.path(name)) == stamp(self.path(other))

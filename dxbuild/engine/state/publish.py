@@ -87,6 +87,8 @@ class Publisher:
             wanted.append((*pdb, record.pdb[1]))
         if old := self._records.by_name.get(record.name):
             self._outputs.adopt(old.written)
+        for name, _, _ in wanted:
+            self._outputs.drop_other_spelling(name)
         pending = [file for file in wanted if not self._outputs.holds(file[0], file[2])]
         for name, _, _ in pending:
             self._check_room(name, may_be_read=record.name == GENERATED)
