@@ -12,6 +12,7 @@ from dxbuild.cache.sqlite import LocalStore
 from dxbuild.cli.arguments import add_compiler_option, add_project_options, opened, positive
 from dxbuild.cli.console.pages import render
 from dxbuild.cli.console.printer import Printer, plural, table
+from dxbuild.engine.costs import functions
 from dxbuild.engine.costs.tables import Cost, Costs, IdleValues, tabulate
 from dxbuild.engine.history import recall
 from dxbuild.errors import DxbuildError
@@ -58,7 +59,14 @@ def _for_page(costs: Costs) -> dict[str, object]:
         **{name: rows[:_PAGE_ROWS] for name, rows in tables.items()},
         "equal": equal,
         "rows": {name: len(rows) for name, rows in tables.items()},
+        "function_scope": _function_scope(costs),
     }
+
+
+def _function_scope(costs: Costs) -> str:
+    """Return the words that say so if the table of functions covers only some compiles."""
+    most = functions.MOST_COMPILES
+    return f", counting only the {most:,} slowest compiles" if costs.compiles > most else ""
 
 
 def _sections(costs: Costs, top: int) -> Iterator[str]:
@@ -94,7 +102,7 @@ def _sections(costs: Costs, top: int) -> Iterator[str]:
     equal = [[f"{each.count:6,} x", _size(each.size), _some(each.outputs, 2)] for each in costs.equal[:top]]
     yield from section("Equal outputs", equal, len(costs.equal))
     yield from times("Headers, by the most that an edit can cost", costs.headers)
-    yield from times("Functions, by what an edit costs", costs.functions)
+    yield from times(f"Functions, by what an edit costs{_function_scope(costs)}", costs.functions)
     largest = [[f"{_size(shader.size):>10}", shader.name] for shader in costs.largest[:top]]
     yield from section("Largest shaders", largest, len(costs.largest))
 

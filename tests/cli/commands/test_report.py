@@ -1,5 +1,7 @@
 import pytest
 
+from dxbuild.cli import main
+from dxbuild.engine.costs import functions
 from tests.projects import pixel
 
 
@@ -51,6 +53,14 @@ def test_the_text_names_what_is_left_out(game):
     text = game.run("report", "--top", 1).stdout
     assert "1 more variant not built yet" in text
     assert "  lit  FOG changes nothing  3 spare\n  and 1 more\n" in text
+
+
+def test_it_says_when_functions_are_counted_in_some_compiles_only(game, monkeypatch, capsys):
+    game.build()
+    assert "counting only" not in game.run("report").stdout
+    monkeypatch.setattr(functions, "MOST_COMPILES", 2)
+    assert main(["report", "-C", str(game.root)]) == 0
+    assert "Functions, by what an edit costs, counting only the 2 slowest compiles" in capsys.readouterr().out
 
 
 def test_the_graph_has_headers_and_times(game):
