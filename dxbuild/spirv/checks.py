@@ -1,13 +1,14 @@
 """Find the mistakes that DXC lets through in SPIR-V. Callers choose the words and the severity."""
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from dxbuild.container.root_check import REGISTER_LETTERS
 from dxbuild.spirv.model import Descriptor, SpirvReflection
 from dxbuild.spirv.sources import embedded_sources
 
-_REGISTER_LETTERS = {"CBV": "b", "SRV": "t", "UAV": "u", "Sampler": "s"}
 # DXC declares one of these for each type that a shader takes from a heap, all on one binding.
 _HEAPS = ("ResourceDescriptorHeap", "SamplerDescriptorHeap", "counter.var.ResourceDescriptorHeap")
 
@@ -62,7 +63,7 @@ def unshifted_bindings(reflection: SpirvReflection, shifts: Mapping[str, int]) -
         descriptor
         for descriptor in reflection.bindings
         if descriptor.register is not None
-        and descriptor.register < shifts.get(_REGISTER_LETTERS[descriptor.register_class], 0)
+        and descriptor.register < shifts.get(REGISTER_LETTERS[descriptor.register_class], 0)
         and descriptor.kind != "Counter"
         and descriptor.name not in _HEAPS
     ]
@@ -72,5 +73,12 @@ def files_without_text(data: bytes) -> list[str]:
     """Return the files that the debug information names, but has no text of.
 
     That is a mistake only if text was asked for: with -Zi, or -fspv-debug=source, line or *-with-source.
+    For a file that it cannot read, DXC stores no text, or with -Zi the main file's, which is first.
     """
-    return [name for name, text in embedded_sources(data).items() if not text]
+    texts = embedded_sources(data)
+    main = next(iter(texts), "")
+    return [
+        name
+        for name, text in texts.items()
+        if not text or (text == texts[main] and posixpath.normpath(name) != posixpath.normpath(main))
+    ]

@@ -3,7 +3,6 @@
 It runs in a worker, so it imports nothing else of the engine.
 """
 
-import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
@@ -14,7 +13,6 @@ from dxbuild.diagnostics import Diagnostic
 from dxbuild.errors import ContainerError
 from dxbuild.spirv import checks
 from dxbuild.spirv.reflection import Descriptor, SpirvReflection, reflect
-from dxbuild.spirv.sources import embedded_sources
 
 _AUTO_SHIFT = "-fvk-auto-shift-bindings"
 _SHIFT_OPTIONS = {f"-fvk-{letter}-shift": letter for letter in REGISTER_LETTERS.values()}
@@ -68,23 +66,12 @@ def _missing_text(data: bytes, flags: Sequence[str]) -> Iterator[tuple[str, str]
     kinds = [flag.removeprefix("-fspv-debug=") for flag in flags if flag.startswith("-fspv-debug=")]
     # -Zi alone means all of them.
     wants_text = any(kind == "line" or kind.endswith("source") for kind in kinds) if kinds else "-Zi" in flags
-    if wants_text and (files := _files_without_text(data)):
+    if wants_text and (files := checks.files_without_text(data)):
         yield (
             f"the SPIR-V's debug information lacks the text of {', '.join(files)}",
             "DXC reads that text from disk by itself, so each #include and #line must name a real file, "
             "in the letter case that it has there",
         )
-
-
-def _files_without_text(data: bytes) -> list[str]:
-    """For a file that it cannot read, DXC stores no text, or with -Zi the main file's, which is first."""
-    texts = embedded_sources(data)
-    main = next(iter(texts), "")
-    return [
-        name
-        for name, text in texts.items()
-        if not text or (text == texts[main] and posixpath.normpath(name) != posixpath.normpath(main))
-    ]
 
 
 def _shifts(flags: Sequence[str], space: int) -> Mapping[str, int]:
