@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from dxbuild.cache.sqlite import LocalStore
 from dxbuild.cli.arguments import add_compiler_option, add_project_options, opened, positive
 from dxbuild.cli.console.pages import render
-from dxbuild.cli.console.printer import Printer, plural, table
+from dxbuild.cli.console.printer import Printer, first_few, plural, table
 from dxbuild.engine.costs import functions
 from dxbuild.engine.costs.tables import Cost, Costs, IdleValues, tabulate
 from dxbuild.engine.history import recall
@@ -92,14 +92,16 @@ def _sections(costs: Costs, top: int) -> Iterator[str]:
         [
             f"{axis.seconds:8.2f} s",
             axis.name,
-            _some([f"{each.name}: {each.seconds:.2f} s" for each in axis.values]),
+            first_few([f"{each.name}: {each.seconds:.2f} s" for each in axis.values]),
         ]
         for axis in costs.axes[:top]
     ]
     yield from section("Time by axis and value", axes, len(costs.axes))
     idle = [[idle.table, _verdict(idle), f"{idle.spare_variants:,} spare"] for idle in costs.idle[:top]]
     yield from section("Axes and values that never change the output", idle, len(costs.idle))
-    equal = [[f"{each.count:6,} x", _size(each.size), _some(each.outputs, 2)] for each in costs.equal[:top]]
+    equal = [
+        [f"{each.count:6,} x", _size(each.size), first_few(each.outputs, 2)] for each in costs.equal[:top]
+    ]
     yield from section("Equal outputs", equal, len(costs.equal))
     yield from times("Headers, by the most that an edit can cost", costs.headers)
     yield from times(f"Functions, by what an edit costs{_function_scope(costs)}", costs.functions)
@@ -120,12 +122,7 @@ def _time_row(cost: Cost, total: float) -> list[str]:
 def _verdict(idle: IdleValues) -> str:
     if idle.whole_axis:
         return f"{idle.axis} changes nothing"
-    return f"{idle.axis} = {_some(idle.values)} are equal"
-
-
-def _some(names: Sequence[str], most: int = 4) -> str:
-    more = [f"and {len(names) - most:,} more"] if len(names) > most else []
-    return ", ".join([*names[:most], *more])
+    return f"{idle.axis} = {first_few(idle.values)} are equal"
 
 
 def _size(count: int) -> str:

@@ -9,7 +9,7 @@ from contextlib import redirect_stdout, suppress
 from dxbuild.cli.arguments import add_build_options, options_of
 from dxbuild.cli.console import results
 from dxbuild.cli.console.events import Events, add_events_option, refuse_both_streams
-from dxbuild.cli.console.printer import Printer
+from dxbuild.cli.console.printer import Printer, first_few
 from dxbuild.cli.console.progress import Progress
 from dxbuild.engine.watch.loop import Rebuild, Watcher
 from dxbuild.report import Counts, Report
@@ -66,7 +66,7 @@ def _view(rebuild: Rebuild, watcher: Watcher, printer: Printer, doing: str, *, f
     ]
     changed = [printer.path(output.path) for output in report.outputs if output.changed]
     if changed and not first:
-        lines.append(printer.paint("  wrote " + _some(changed, "\n        "), "good"))
+        lines.append(printer.paint("  wrote " + first_few(changed, _MOST_NAMED, "\n        "), "good"))
     folder = workspace.shown(workspace.project.folder).removesuffix("/") if workspace else ""
     if watcher.targets is None and report.ok and report.counts == Counts():  # no game has asked yet
         lines += map(printer.format, report.diagnostics)
@@ -81,10 +81,5 @@ def _view(rebuild: Rebuild, watcher: Watcher, printer: Printer, doing: str, *, f
 
 def _cause_of(rebuild: Rebuild, printer: Printer) -> str:
     if rebuild.causes:
-        return _some([printer.path(name) for name in rebuild.causes], ", ") + " changed"
+        return first_few([printer.path(name) for name in rebuild.causes], _MOST_NAMED) + " changed"
     return "the list of files changed" if rebuild.reloaded else "build"
-
-
-def _some(names: list[str], separator: str) -> str:
-    more = [f"and {len(names) - _MOST_NAMED:,} more"] if len(names) > _MOST_NAMED else []
-    return separator.join(names[:_MOST_NAMED] + more)
