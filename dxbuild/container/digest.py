@@ -21,6 +21,7 @@ class DigestState(StrEnum):
     WRONG = "wrong"
 
 
+INTACT = (DigestState.SIGNED, DigestState.DEBUG, DigestState.PREVIEW_BYPASS)
 MARKERS = {
     NO_DIGEST: DigestState.UNSIGNED,
     b"\1" * 16: DigestState.BYPASS,

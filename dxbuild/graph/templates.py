@@ -10,7 +10,7 @@ from dxbuild.project.model import Target
 
 _FIELD = re.compile(r"\{\{|\}\}|\{([^{}]*)\}")
 _FIXED_FIELDS = ("name", "stem", "entry", "profile", "format", "ext")
-_ENDINGS = {"dxil": ".dxil", "spirv": ".spv"}
+ENDINGS = {"dxil": ".dxil", "spirv": ".spv"}
 _SUFFIX: tuple[str, Mapping[str, str]] = ("", {})  # {variant}, among the fields of axes
 _LONGEST_VARIANT = 120
 
@@ -71,7 +71,7 @@ def _fixed_field(field: str, target: Target, format: str) -> str:
     if field == "stem":
         return posixpath.splitext(posixpath.basename(target.source))[0] if target.source else target.name
     if field == "ext":
-        return ".rootsig" if target.kind == "rootsig" else _ENDINGS[format]
+        return ".rootsig" if target.kind == "rootsig" else ENDINGS[format]
     return {"name": target.name, "entry": target.entry, "profile": target.profile, "format": format}[field]
 
 

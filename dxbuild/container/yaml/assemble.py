@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from contextlib import suppress
 from typing import Annotated, Any, NamedTuple
 
-from dxbuild.container.digest import DigestState, digest_state
+from dxbuild.container.digest import INTACT, digest_state
 from dxbuild.container.edit import bitcode_hash
 from dxbuild.container.envelope import MAX_PARTS, Container, join, with_digest, with_size
 from dxbuild.container.parts import shader_hash
@@ -15,8 +15,6 @@ from dxbuild.container.yaml.dump import FORMAT
 from dxbuild.container.yaml.entries import PartMaker
 from dxbuild.container.yaml.text import Keys, read_documents
 from dxbuild.errors import ContainerError
-
-_LASTING_DIGESTS = (DigestState.SIGNED, DigestState.DEBUG, DigestState.PREVIEW_BYPASS)
 
 
 class Assembled(NamedTuple):
@@ -83,7 +81,7 @@ def _with_header(data: bytes, header: _Header, unedited: bytes) -> bytes:
     for candidate in (claimed, with_size(claimed, header.file_size)):
         if unedited and hashlib.sha256(candidate).digest() == unedited:
             return candidate
-    return claimed if digest_state(claimed) in _LASTING_DIGESTS else data
+    return claimed if digest_state(claimed) in INTACT else data
 
 
 def _read(text: str | bytes) -> tuple[_First, _Second | None]:

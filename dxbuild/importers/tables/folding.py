@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
+from dxbuild.graph.templates import ENDINGS
 from dxbuild.importers.draft import Item, Settings, stem_of
 from dxbuild.importers.tables.axes import Row, find_axes
 from dxbuild.importers.tables.entries import entry_axis
@@ -17,7 +18,6 @@ from dxbuild.importers.tables.naming import template_for, text_of, with_field
 from dxbuild.project.model import text_of as macro_text
 
 _NAMES = ("output", "variable")
-_ENDINGS = {"dxil": ".dxil", "spirv": ".spv"}
 
 
 def fold(items: list[Item]) -> list[Item]:
@@ -167,7 +167,7 @@ def _with_format_fields(item: Item) -> Item:
     format = _format(item)
 
     def general(template: str) -> str:
-        return with_field(re.sub(f"{re.escape(_ENDINGS[format])}$", "{ext}", template), "format", format)
+        return with_field(re.sub(f"{re.escape(ENDINGS[format])}$", "{ext}", template), "format", format)
 
     return _changed(item, lambda settings: {key: general(settings[key]) for key in _NAMES if key in settings})
 

@@ -6,13 +6,12 @@ import dxbuild.container
 from dxbuild.cli.commands.container.checking import validated_and_signed
 from dxbuild.cli.commands.container.files import about, read, tell, write
 from dxbuild.container import Container, DigestState, carry_over, digest_state, edit
+from dxbuild.container.digest import INTACT
 from dxbuild.container.parts import program
 from dxbuild.container.parts import root_signature as rts0
 from dxbuild.container.typed import decode_known
 from dxbuild.errors import ContainerError, UsageError
 from dxbuild.spirv import is_spirv
-
-_INTACT = (DigestState.SIGNED, DigestState.DEBUG, DigestState.PREVIEW_BYPASS)
 
 
 def sign(args: Namespace) -> None:
@@ -125,7 +124,7 @@ def _checked(data: bytes) -> Container:
 def _save_edit(path: str, container: Container, original: bytes) -> None:
     """These edits leave a valid shader valid, so what was signed is signed again, as DXC's builder does."""
     data, state = container.to_bytes(), digest_state(original)
-    if data != original and state in _INTACT:
+    if data != original and state in INTACT:
         data = dxbuild.container.sign(data)
     _finish(path, data)
 
