@@ -10,7 +10,7 @@ from textwrap import dedent
 from dxbuild.engine.load import find_manifest, load
 from dxbuild.engine.options import Options
 from dxbuild.engine.session import Session
-from tests.tools import ROOT
+from tests.tools import ROOT, patiently
 
 PIXEL = "float4 main() : SV_Target { return VALUE; }\n"
 COMMAND = [sys.executable, "-m", "dxbuild"]
@@ -45,8 +45,7 @@ class Project:
 
     def write(self, name, content):
         path = self.root / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else dedent(content).encode())
+        patiently(_write, path, content if isinstance(content, bytes) else dedent(content).encode())
         return path
 
     def manifest(self, text):
@@ -104,5 +103,13 @@ class Project:
 
     def files(self, folder=None):
         """Return the content of each file in the output folder, by name."""
-        folder = folder or self.out
-        return {p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+        return patiently(_contents, folder or self.out)
+
+
+def _write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+
+
+def _contents(folder):
+    return {p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()}

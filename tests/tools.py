@@ -1,8 +1,9 @@
-"""Find the outside tools that tests check us against."""
+"""Find the outside tools that tests check us against, and wait for what other processes do."""
 
 import os
 import shutil
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -30,6 +31,19 @@ def wait_until(condition, seconds=60):
         assert time.monotonic() < deadline, "the condition never came to hold"
         time.sleep(0.01)
     return value
+
+
+def patiently(action, *arguments):
+    """Try again, as editors and git do, when a watcher or a server is at the same files.
+
+    Windows will not move or delete what a program is reading, and keeps a deleted folder while it is open.
+    """
+    deadline = time.monotonic() + 5
+    while time.monotonic() < deadline:
+        with suppress(OSError):
+            return action(*arguments)
+        time.sleep(0.02)
+    return action(*arguments)
 
 
 def wait_until_aged(*paths):

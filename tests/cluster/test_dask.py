@@ -17,8 +17,8 @@ from dxbuild.toolchain import find
 from tests.cache.remote.servers import free_ports, make_certificate
 from tests.cluster.farms import Farm
 from tests.projects import Project, pixel
-from tests.tools import ROOT
-from tests.workers.test_faults import CRASHES, HANGS, wait_for
+from tests.tools import ROOT, wait_until
+from tests.workers.test_faults import CRASHES, HANGS
 
 pytestmark = pytest.mark.linux
 
@@ -115,7 +115,7 @@ def test_small_steps_go_in_batches_and_files_go_once(project, cluster):
     read = cluster.client.run_on_scheduler
     assert read(lambda dask_scheduler: dask_scheduler.n_tasks) - before <= 40
     assert read(lambda dask_scheduler: dask_scheduler.fetches) == 2  # one pack, to each worker
-    wait_for(lambda: not read(lambda dask_scheduler: dask_scheduler.task_metadata))
+    wait_until(lambda: not read(lambda dask_scheduler: dask_scheduler.task_metadata))
 
 
 def test_a_name_outside_the_scan_is_compiled_here(project, cluster, monkeypatch):
@@ -173,7 +173,7 @@ def test_a_build_that_stops_frees_the_machines(project, cluster):
 
     project.shader("hang", HANGS)
     assert not build(project, cluster, stop_once_it_runs)[0].ok
-    wait_for(lambda: not any(cluster.client.run(lambda dask_worker: len(dask_worker.active_keys)).values()))
+    wait_until(lambda: not any(cluster.client.run(lambda dask_worker: len(dask_worker.active_keys)).values()))
 
 
 def test_a_killed_workers_steps_run_again(project, cluster, monkeypatch):

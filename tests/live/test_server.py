@@ -7,10 +7,9 @@ import pytest
 import dxbuild
 from dxbuild.errors import DxbuildError
 from dxbuild.live.client import connect
-from tests.engine.watch.test_loop import patiently
 from tests.live.servers import PATIENCE, Serving, compiled, until
 from tests.projects import pixel
-from tests.tools import wait_until
+from tests.tools import patiently, wait_until
 from tests.workers.test_faults import HANGS
 
 LINKED = """

@@ -14,6 +14,7 @@ from dxbuild.container import DigestState, digest_state
 from dxbuild.engine.steps import commands
 from dxbuild.workers import protocol
 from tests.projects import COMMAND, Project, environment, pixel
+from tests.tools import wait_until
 
 CRASHES = "struct S { S s[1]; }; float4 main() : SV_Target { S a = (S)0; return 1; }"
 HANGS = (
@@ -62,13 +63,6 @@ def start(project, *arguments, **more):
     )
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
 def have_ended(processes):
     def has_ended(process):
         try:
@@ -84,12 +78,12 @@ def test_stopping_a_build_keeps_finished_work_and_leaves_no_worker(project, how)
     project.shader("slow", HANGS)
     project.shader("quick")
     build = start(project, "-j2")
-    wait_for((project.out / "quick.dxil").exists)
+    wait_until((project.out / "quick.dxil").exists)
     workers = build.children(recursive=True)
     build.send_signal(signal.SIGINT) if how == "interrupt" else build.kill()
     _, errors = build.communicate(timeout=30)
     assert workers
-    wait_for(lambda: have_ended(workers))
+    wait_until(lambda: have_ended(workers))
     if how == "interrupt":
         assert (build.returncode, "Traceback" in errors) == (130, False)
         assert project.build("quick").ran == set()
@@ -100,7 +94,7 @@ def test_two_builds_of_one_folder_take_turns(project):
     project.shader("slow", HANGS)
     project.shader("quick")
     first = start(project, "-j2")
-    wait_for((project.out / "quick.dxil").exists)
+    wait_until((project.out / "quick.dxil").exists)
     second = start(project, "quick")
     assert "waiting for another build" in second.stderr.readline()
     first.kill()
@@ -125,7 +119,7 @@ def test_builds_killed_at_random_moments_leave_nothing_torn_or_stale(project, tm
         if number % 2:
             time.sleep(chance.uniform(0, span))
         else:  # while outputs are being written
-            wait_for(lambda: build.poll() is not None or project.out.stat().st_mtime_ns > before + 10**8)  # noqa: B023
+            wait_until(lambda: build.poll() is not None or project.out.stat().st_mtime_ns > before + 10**8)  # noqa: B023
             time.sleep(chance.uniform(0, span / 8))
         if build.poll() is None:
             build.kill()

@@ -8,7 +8,6 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
 
 import psutil
 import pytest
@@ -18,8 +17,8 @@ from dxbuild.engine.build import Listener
 from dxbuild.engine.options import Options
 from dxbuild.engine.watch.loop import Watcher
 from tests.projects import environment, pixel
-from tests.tools import ROOT
-from tests.workers.test_faults import HANGS, have_ended, start, wait_for
+from tests.tools import ROOT, patiently, wait_until
+from tests.workers.test_faults import HANGS, have_ended, start
 
 
 class Watch:
@@ -50,7 +49,7 @@ class Watch:
 
         def done(report):
             changed.update(output["target"] for output in report["outputs"] if output["changed"])
-            return report["ok"] and name in changed and path.read_bytes() == expected
+            return report["ok"] and name in changed and patiently(path.read_bytes) == expected
 
         return self.until(done)
 
@@ -62,17 +61,8 @@ class Watch:
         workers = self.process.children(recursive=True)
         self.process.terminate()
         self.process.wait(30)
-        wait_for(lambda: have_ended(workers))
+        wait_until(lambda: have_ended(workers))
         assert "Traceback" not in "".join(self.errors)
-
-
-def patiently(change, *paths):
-    """Windows refuses to move or delete what any program is reading. Editors and git try again."""
-    for _ in range(50):
-        with suppress(OSError):
-            return change(*paths)
-        time.sleep(0.02)
-    return change(*paths)
 
 
 @pytest.fixture(params=[[], ["--poll"]], ids=["events", "poll"])
@@ -138,11 +128,11 @@ def test_new_folders_globs_and_a_branch_switch(watch, project):
     for number in range(12):
         project.write(f"fx/other{number}.hlsl", pixel(5))
     watch.shows(1)
-    wait_for(lambda: len(project.files()) == 13 and "fx/other11.dxil" in project.files())
+    wait_until(lambda: len(project.files()) == 13 and "fx/other11.dxil" in project.files())
     patiently(os.remove, project.out / "a.dxil")
     project.write("fx/other0.hlsl", pixel(6))
     watch.shows(6, "fx/other0")
-    wait_for((project.out / "a.dxil").exists)
+    wait_until((project.out / "a.dxil").exists)
 
 
 def test_errors_are_shown_and_watching_goes_on(watch, project):
@@ -165,7 +155,7 @@ def test_errors_are_shown_and_watching_goes_on(watch, project):
     fails_in("a.hlsl")
     project.write("later.h", "#define K 2")
     watch.shows(2)
-    wait_for(lambda: "done\n" in watch.errors)
+    wait_until(lambda: "done\n" in watch.errors)
 
 
 def test_a_save_supersedes_a_compile_that_would_never_end(watch, project):
