@@ -27,6 +27,12 @@ def can_be_dropped(declaration: Declaration) -> bool:
     return False
 
 
+def acts_only_by_name(declaration: Declaration) -> bool:
+    """Say whether the code that does not name it gets the same messages without it."""
+    is_data = declaration.kind in (Kind.VARIABLE, Kind.BUFFER) and not declaration.has_pragma
+    return is_data or can_be_dropped(declaration)
+
+
 def is_droppable_method(member: Declaration) -> bool:
     return member.kind is Kind.FUNCTION and can_be_dropped(member)
 
@@ -35,7 +41,11 @@ class Index:
     """What `unreached_in` needs to know of some declarations. It serves every text that has them."""
 
     def __init__(
-        self, declarations: Iterable[Declaration], may_drop: Callable[[Declaration], bool] = can_be_dropped
+        self,
+        declarations: Iterable[Declaration],
+        may_drop: Callable[[Declaration], bool] = can_be_dropped,
+        *,
+        of_members: bool = False,
     ) -> None:
         self.always_used: set[str] = set()
         self.droppable: set[Declaration] = set()
@@ -45,7 +55,7 @@ class Index:
         for declaration in declarations:
             members = None
             if declaration.kind is Kind.STRUCT and declaration.members:
-                members = Index(declaration.members, is_droppable_method)
+                members = Index(declaration.members, is_droppable_method, of_members=True)
                 members.always_used.update(words_in(declaration.head))
                 self.droppable |= members.droppable
             if may_drop(declaration):
@@ -59,8 +69,15 @@ class Index:
                 for name, methods in members.by_name.items():
                     named.setdefault(name, []).extend(methods)
             else:
-                self.always_used |= declaration.uses
+                self.always_used |= _named_by_member(declaration) if of_members else declaration.uses
         self.by_name = {name: tuple(same) for name, same in named.items()}
+
+
+def _named_by_member(member: Declaration) -> frozenset[str]:
+    """A field called `lights` does not reach the function `lights`, but `Light Light;` reaches the struct."""
+    if member.kind is not Kind.VARIABLE or member.has_body:
+        return member.uses
+    return member.uses.difference([name for name in member.names if member.head.count(name) == 1])
 
 
 def unreached_in(indexes: Iterable[Index], roots: Iterable[str]) -> set[Declaration]:

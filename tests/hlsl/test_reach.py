@@ -18,6 +18,8 @@ from dxbuild.hlsl import render, split, tokens_of, unreached
         ("struct B { void m() {} }; struct S : B { int a; }; void main() { S s; s.m(); }", ""),
         ("struct S { static int count; void m() {} };", "m"),
         ("struct S { int a; }; struct T { int a; }; cbuffer C { S s; }", "T"),
+        ("void a() {} struct b {}; struct c {}; struct S { int a, b; c c; }; S s;", "a b"),
+        ("void a() {} int a;", ""),
         ("enum E { A, B }; enum F { C }; typedef int T; typedef E U; void main() { B; }", "F T U"),
         ("struct S { struct T { int a; }; }; void main() { S s; }", ""),
         ("namespace N { void a() {} void b() {} } void main() { N::a(); }", "b"),
