@@ -15,7 +15,7 @@ from dxbuild.dxc.slicing.outline import outline_of
 from dxbuild.dxc.slicing.relocate import LineMap
 from dxbuild.dxc.slicing.remark import are_clear
 from dxbuild.dxc.slicing.shortcuts import Shortcut
-from dxbuild.dxc.slicing.slice import Slice
+from dxbuild.dxc.slicing.slice import Slice, slice_of
 from dxbuild.errors import DxbuildError
 from dxbuild.files.inputs import Read
 from dxbuild.hlsl.tokens import decode
@@ -73,7 +73,7 @@ def scan_and_slice(job: protocol.Scan, dxc: Dxc, read: Read) -> tuple[protocol.S
     )
     if scanned.reads_clock or has_debug_information(job.arguments):
         return scanned, None
-    text = Slice(unit, outcome.data, job.slicing)
+    text = slice_of(unit, outcome.data, job.slicing)
     if text.allowed is Shortcut.NONE:
         return scanned, None
     scanned = replace(
@@ -139,7 +139,7 @@ def _slice(unit: Compilation, scanned: protocol.Scanned) -> Slice | None:
         text = scanned.text or preprocess(unit).data
     except DxbuildError:
         return None
-    return Slice(unit, text, scanned.slicing) if unit.inputs == scanned.inputs else None
+    return slice_of(unit, text, scanned.slicing) if unit.inputs == scanned.inputs else None
 
 
 def _compile_text(

@@ -5,6 +5,7 @@ import re
 from array import array
 from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -21,9 +22,10 @@ from dxbuild.dxc.slicing.comments import ESSENCE_BYTES
 from dxbuild.dxc.slicing.forms import forms_of, name_in_mark, source_file
 from dxbuild.dxc.slicing.outline import Reached, mark_of
 from dxbuild.dxc.slicing.shortcuts import Shortcut
-from dxbuild.hlsl import Declaration, Kind, render, unreached
+from dxbuild.files.inputs import Inputs
+from dxbuild.hlsl import Declaration, Kind, render
 from dxbuild.hlsl.pieces import Piece, Pieces, digest, identify, number, pieces_of
-from dxbuild.hlsl.reach import unreached_in
+from dxbuild.hlsl.reach import Index, acts_only_by_name, unreached_in
 from dxbuild.hlsl.split import passages_of
 from dxbuild.hlsl.tokens import encode, words_in
 
@@ -64,17 +66,39 @@ def _is_compiled_in_a_library(found: Declaration) -> bool:
 _traits_of = lru_cache(maxsize=1 << 12)(_Traits)
 
 
+class _Source(NamedTuple):
+    """All that a slice takes from its compile. Variants that differ only in plain defines have the same."""
+
+    name: str
+    flags: tuple[str, ...]  # the arguments other than -D and -I
+    odd_arguments: tuple[str, ...]  # those that could define a directive, or make line numbers count
+    inputs: Inputs
+    texts: tuple[tuple[str, bytes], ...]  # of the inputs that are source files, by name
+    binary_inputs: tuple[str, ...]
+
+
+def slice_of(unit: Compilation, text: bytes, slicing: bool) -> "Slice":
+    """`unit` must have read its files. Without `slicing` every piece counts as reached."""
+    source = _Source(
+        unit.source,
+        tuple(without_preprocessor_options(unit.arguments)),
+        tuple([word for word in unit.arguments if "#" in word or "__LINE" in word]),
+        unit.inputs,
+        tuple(unit.texts().items()),
+        tuple(unit.binary_inputs),
+    )
+    return _recent_slice(source, text, slicing)
+
+
 class Slice:
     """One compile's preprocessed text, divided into the pieces that it reaches and those that it does not."""
 
-    def __init__(self, unit: Compilation, text: bytes, slicing: bool) -> None:
-        """`unit` must have read its files. Without `slicing` every piece counts as reached."""
-        self._unit = unit
-        self._flags = tuple(without_preprocessor_options(unit.arguments))
+    def __init__(self, source: _Source, text: bytes, slicing: bool) -> None:
+        self._source, self._flags = source, source.flags
         text, self._macros = split_macros(text)
         self._passages = [pieces_of(passage) for passage in passages_of(text)]
         self._traits = [_traits_of(pieces) for pieces in self._passages]
-        self.sources = {name: source_file(content) for name, content in unit.texts().items()}
+        self.sources = {name: source_file(content) for name, content in source.texts}
         self.pieces = [piece for pieces in self._passages for piece in pieces.all]
         self.allowed = self._allowed(slicing)
         self._ignored: set[Declaration] = set()
@@ -85,11 +109,10 @@ class Slice:
     @cached_property
     def key(self) -> bytes:
         """Compiles with one key give the same bytes."""
-        unit, context = self._unit, [*self._flags]
+        source, context = self._source, [*self._flags]
         if profile_of(self._flags).startswith("lib"):
-            context.append(unit.source)  # static initialisers are named after it
-        if unit.binary_inputs:
-            context += [found.digest.hex() for found in unit.inputs if found.name in unit.binary_inputs]
+            context.append(source.name)  # static initialisers are named after it
+        context += [found.digest.hex() for found in source.inputs if found.name in source.binary_inputs]
         body = b"".join([piece.fingerprint for piece in self.reached()])
         return hashlib.sha256(repr((context, self._macros)).encode() + body).digest()
 
@@ -100,7 +123,7 @@ class Slice:
         forms = [form for piece, form in pairs if form and piece.declaration not in self.unreached]
         if self.allowed is Shortcut.SHARE:
             # Some of the warnings that are off by default spare headers, and others spare the source itself.
-            forms += [name_in_mark(piece.declaration.file) == self._unit.source for piece in self.pieces]
+            forms += [name_in_mark(piece.declaration.file) == self._source.name for piece in self.pieces]
         return digest(array("Q", forms).tobytes())
 
     @cached_property
@@ -112,9 +135,9 @@ class Slice:
 
     def essences(self) -> bytes:
         """Return the essence of each input, or nothing if an edit to a comment might count."""
-        if self.allowed < Shortcut.TEXT or any("__LINE" in word for word in self._unit.arguments):
+        if self.allowed < Shortcut.TEXT or any("__LINE" in word for word in self._source.odd_arguments):
             return b""
-        sources = [self.sources.get(found.name) for found in self._unit.inputs]
+        sources = [self.sources.get(found.name) for found in self._source.inputs]
         essences = [source.essence if source else bytes(ESSENCE_BYTES) for source in sources]
         return b"".join(essences) if all(essences) else b""
 
@@ -147,7 +170,9 @@ class Slice:
         declarations = [
             _hollow(found) if found.names == (entry,) else found for found in self._declarations()
         ]
-        return self._rendered(declarations, unreached(declarations, [entry, *self._names_to_check(accepted)]))
+        # No bytes come of this text, so it does without the variables and buffers that it does not name.
+        index = Index(declarations, acts_only_by_name)
+        return self._rendered(declarations, unreached_in([index], [entry, *self._names_to_check(accepted)]))
 
     def _names_to_check(self, accepted: Container[int]) -> list[str]:
         names: list[str] = []
@@ -170,13 +195,13 @@ class Slice:
         return (piece.declaration for pieces in self._passages for piece in pieces.outer)
 
     def _allowed(self, slicing: bool) -> Shortcut:
-        defines = [word for word in self._unit.arguments if "#" in word]
+        defines = self._source.odd_arguments
         defined = "".join(f"define {word.removeprefix('-D')}\n" for word in defines).encode(errors="replace")
         if shortcuts.has_misleading_macro(defined) or any(file.misleads for file in self.sources.values()):
             return Shortcut.NONE
         if redefines_matrix_order(self._macros) and any(traits.packs_matrices for traits in self._traits):
             return Shortcut.NONE
-        most = Shortcut.SLICE if slicing and not self._unit.binary_inputs else Shortcut.SHARE
+        most = Shortcut.SLICE if slicing and not self._source.binary_inputs else Shortcut.SHARE
         return min(
             most, shortcuts.allowed_by_flags(self._flags), *(traits.allowed for traits in self._traits)
         )
@@ -203,6 +228,9 @@ class Slice:
                     yield from found.names
                 else:
                     with_factors.update(found.names)
+
+
+_recent_slice = lru_cache(maxsize=32)(Slice)  # equal variants follow each other, and a compile its scan
 
 
 @lru_cache(maxsize=1 << 14)

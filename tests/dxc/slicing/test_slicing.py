@@ -111,6 +111,10 @@ CUT = "template <class T> float2 cut(T x) { return x; }\n"
         ("struct S { int m() { return 1; } };\nint g(S s) { return s.m(); }", "int m()", "int n()"),
         ("struct S {\nint a;\nint m() { return a; }\n};", "int a;", "int b;"),
         ("void f() {}\n// again", "// again", "void f() {}"),
+        ("static int f;\n// more", "// more", "void f() {}"),
+        ("// more\ncbuffer C { int f; }", "// more", "void f() {}"),
+        ("cbuffer C { float3 v; }\nfloat2 g() { return v.xy; }", "v.xy", "v"),
+        ("struct S {\n// more\nint m;\n};\nS s;", "// more", "void m() {}"),
         ("namespace A { void f() {} }\nvoid g() { A::f(); }", "namespace A", "namespace B"),
         (
             "void f() {}\nvoid g() { f(); }",
