@@ -77,6 +77,7 @@ class Cache:
         self.store = store
         self._stored: set[bytes] = set()
         self._input_sets: dict[bytes, Inputs] = {}
+        self._last_blob = b"", b""  # with its digest first. Equal variants follow each other
 
     @property
     def uploads(self) -> bool:
@@ -155,10 +156,13 @@ class Cache:
         return [digest and self._blob(digest) for digest in digests]
 
     def _blob(self, digest: bytes) -> bytes | None:
+        if digest == self._last_blob[0]:
+            return self._last_blob[1]
         data = self.store.get(digest)
         if data is None or digest_of(data) != digest:
             return None
         self._stored.add(digest)
+        self._last_blob = digest, data
         return data
 
     def _put_blob(self, data: bytes) -> bytes:

@@ -1,7 +1,7 @@
 """The seam between the engine and DXC: jobs and replies as plain values, and their frames on a pipe."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from enum import Enum
 from typing import IO
 
@@ -181,8 +181,8 @@ def packed(ids: Iterable[int]) -> bytes:
     return array("Q", ids).tobytes()
 
 
-def ids_in(data: bytes) -> Sequence[int]:
-    return memoryview(data[: len(data) // 8 * 8]).cast("Q")
+def ids_in(data: bytes) -> list[int]:
+    return memoryview(data[: len(data) // 8 * 8]).cast("Q").tolist()
 
 
 def write_frame(stream: IO[bytes], body: bytes) -> None:

@@ -117,11 +117,14 @@ class Sharing:
         return Made(own, scanned.inputs)
 
     def _to_store(self, before: bytes) -> bytes:
-        """Return the ids to store with the result: this text's, then some of those `before`."""
+        """Return the ids to store with the result: all of this text's, and the newest of those `before`."""
         own, old = self._verdicts.accepted.intersection(self._unreached), ids_in(before)
-        if own.issubset(old):
+        if not (new := own.difference(old)):
             return before
-        return packed([*sorted(own), *[id for id in old if id not in own][: len(own) + _OLD_IDS]])
+        room = 2 * len(own) + _OLD_IDS
+        if len(new) + len(old) <= room:
+            return packed(sorted(new)) + before
+        return packed([*sorted(own), *[id for id in old if id not in own]][:room])
 
 
 def _with(result: Result, remarks: Sequence[Remark]) -> Result:
