@@ -24,7 +24,7 @@ class Kind(Enum):
     OTHER = auto()  # not understood
 
 
-class Declaration(Struct, frozen=True, eq=False, kw_only=True):
+class Declaration(Struct, frozen=True, eq=False, kw_only=True, array_like=True):
     """One declaration at one place. Texts that share a header share these, and they compare by identity."""
 
     kind: Kind

@@ -5,10 +5,11 @@ cut at `#line` marks into passages of whole declarations, and each distinct pass
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from dxbuild.hlsl.declarations import Declaration, Kind, describe, ends_with_its_body
@@ -25,21 +26,23 @@ _SEMICOLON = re.compile(r"[ \t\r\n]*+;")
 _NAMESPACE = re.compile(rf"namespace(?: ({WORD}))?")
 
 
-class Passage:
+class Passage(Struct, frozen=True, eq=False):
     """Declarations that follow each other. Equal text gives the same object, so work on it can be cached."""
 
-    def __init__(self, declarations: list[Declaration], files: tuple[str, ...], is_whole: bool) -> None:
-        self.files = files  # those that its marks name
-        self.declarations = declarations
-        self.is_whole = is_whole  # its last declaration is complete
+    declarations: list[Declaration]
+    files: tuple[str, ...]  # those that its marks name
+    is_whole: bool  # its last declaration is complete
 
 
 def split(text: bytes) -> list[Declaration]:
     """Return the declarations of `text` in order, with those of namespaces in their places among them."""
-    return [declaration for passage in passages_of(text) for declaration in passage.declarations]
+    return [
+        declaration for passage in passages_of(text, split_passage) for declaration in passage.declarations
+    ]
 
 
-def passages_of(text: bytes) -> list[Passage]:
+def passages_of(text: bytes, passage_of: Callable[[tuple[bytes, ...]], Passage]) -> list[Passage]:
+    """`passage_of` is `split_passage`, or something that remembers its results."""
     first, *stretches = _MARK.split(text.rstrip(b"\0"))
     if first.strip():
         stretches.insert(0, b'1 ""\n' + first)
@@ -53,14 +56,14 @@ def passages_of(text: bytes) -> list[Passage]:
         pending.append(stretch)
         depth += opened
         if depth == 0 and last and last in endings:
-            passage = _passage(tuple(pending))
+            passage = passage_of(tuple(pending))
             if passage.is_whole:
                 passages.append(passage)
                 pending, endings = [], ";}"
             else:
                 endings = ";" if last == "}" else ""  # so that no text is split more than three times
     if pending:
-        passages.append(_passage(tuple(pending)))
+        passages.append(passage_of(tuple(pending)))
     return passages
 
 
@@ -73,7 +76,8 @@ def _balance(stretch: bytes) -> tuple[int, str]:
 
 
 @lru_cache(maxsize=1 << 12)
-def _passage(stretches: tuple[bytes, ...]) -> Passage:
+def split_passage(stretches: tuple[bytes, ...]) -> Passage:
+    """Each stretch is what follows one `#line `, up to the next."""
     splitter = _Splitter(decode(b"#line ".join((b"", *stretches))))
     declarations = list(splitter.declarations(0, len(splitter.text), ()))
     return Passage(declarations, tuple(set(_MARKED_FILE.findall(splitter.text))), splitter.is_whole)

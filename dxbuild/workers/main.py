@@ -19,6 +19,7 @@ import msgspec
 
 from dxbuild.dxc.com import ComError
 from dxbuild.dxc.library import Dxc
+from dxbuild.dxc.slicing import shelf
 from dxbuild.files.inputs import File, Read
 from dxbuild.files.tracked import TrackedFiles
 from dxbuild.workers import protocol
@@ -77,6 +78,7 @@ class _Worker:
             order = decode(self._orders.get())
             if read is None or order.setup != self._setup:
                 self._setup, read = order.setup, self._reader(order.setup)
+                shelf.use_folder(order.setup.shelf)
             for job in order.jobs:
                 self._busy_since, self._calling = time.monotonic(), isinstance(job, protocol.Call)
                 self._ordered.set()
@@ -159,7 +161,7 @@ def main(reader: Callable[[protocol.Setup], Read] = read_project) -> NoReturn:
     orders, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    gc.set_threshold(20_000)
+    gc.set_threshold(100_000)
     _serve_with_large_stack(_Worker(orders, replies, reader).serve)
 
 

@@ -167,6 +167,7 @@ class Setup(Struct, frozen=True, array_like=True):
     root: str = ""
     max_memory: int = 4096  # in MB
     build: int = 0  # a worker forgets the files that it has read when this changes
+    shelf: str = ""  # the folder of `dxc.slicing.shelf`
 
 
 class Order(Struct, frozen=True, array_like=True):

@@ -17,7 +17,7 @@ from dxbuild.dxc.arguments import (
 )
 from dxbuild.dxc.compilation import Compilation
 from dxbuild.dxc.preprocess import redefines_matrix_order, split_macros
-from dxbuild.dxc.slicing import shortcuts
+from dxbuild.dxc.slicing import shelf, shortcuts
 from dxbuild.dxc.slicing.comments import ESSENCE_BYTES
 from dxbuild.dxc.slicing.forms import forms_of, name_in_mark, source_file
 from dxbuild.dxc.slicing.outline import Reached, mark_of
@@ -96,7 +96,7 @@ class Slice:
     def __init__(self, source: _Source, text: bytes, slicing: bool) -> None:
         self._source, self._flags = source, source.flags
         text, self._macros = split_macros(text)
-        self._passages = [pieces_of(passage) for passage in passages_of(text)]
+        self._passages = [pieces_of(passage) for passage in passages_of(text, shelf.passage_of)]
         self._traits = [_traits_of(pieces) for pieces in self._passages]
         self.sources = {name: source_file(content) for name, content in source.texts}
         self.pieces = [piece for pieces in self._passages for piece in pieces.all]

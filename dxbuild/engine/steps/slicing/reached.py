@@ -8,6 +8,7 @@ import msgspec
 from dxbuild.dxc.slicing.outline import Reached
 from dxbuild.engine.steps.commands import arguments
 from dxbuild.engine.workspace import Workspace
+from dxbuild.files.paths import shelf_folder
 from dxbuild.graph.model import Step
 from dxbuild.toolchain.choose import Toolchain
 from dxbuild.workers import protocol
@@ -23,7 +24,8 @@ def reached_by(
     """Yield each compile step with what it reaches today, but none that fails or has no text key."""
     decode = msgspec.msgpack.Decoder(list[Reached]).decode
     with closing(Pool(usable_cores())) as pool:
-        pool.begin(protocol.Setup(toolchain.library, toolchain.validator, workspace.project.root))
+        root = workspace.project.root
+        pool.begin(protocol.Setup(toolchain.library, toolchain.validator, root, shelf=shelf_folder()))
         for start in range(0, len(steps), _AT_ONCE):
             asked = [(step, pool.submit(_job(step))) for step in steps[start : start + _AT_ONCE]]
             for step, future in asked:
