@@ -55,17 +55,17 @@ def unused_axis_warnings(workspace: Workspace, records: Records, good: set[str])
     texts: dict[str, bytes] = {}
     for table, targets in tables.items():
         groups = [workspace.plan.by_target[target.name] for target in targets]
-        names = [[step.name for step in steps] for steps in groups]
-        if not all(names) or not all(map(good.issuperset, names)):
+        if not all(steps and good.issuperset([step.name for step in steps]) for steps in groups):
             continue
-        products = [[records.by_name[name].product for name in own] for own in names]
         target = targets[0]
         for axis, values in target.axes.items():
             if len(values) < 2 or axis in target.named_axes:
                 continue
-            if any(_changes(axis, steps, own, records) for steps, own in zip(groups, products, strict=True)):
-                continue
-            if not _is_mentioned(axis, groups, workspace, records, texts):
+            # The first target settles nearly every axis, so both questions are asked of each in turn.
+            if not any(
+                _changes(axis, steps, records) or _is_mentioned(axis, steps, workspace, records, texts)
+                for steps in groups
+            ):
                 found = target.place.at("permutations", axis).error(
                     f"no source of '{table}' mentions the axis {axis}, and its values give equal shaders",
                     "check its spelling, or remove it",
@@ -73,13 +73,14 @@ def unused_axis_warnings(workspace: Workspace, records: Records, good: set[str])
                 yield replace(Diagnostic.of(found), severity="warning")
 
 
-def _changes(axis: str, steps: Sequence[Step], products: list[bytes], records: Records) -> bool:
-    """Say whether `axis` changes one of a target's `products`. Every build asks, so this has to be quick."""
+def _changes(axis: str, steps: Sequence[Step], records: Records) -> bool:
+    """Say whether `axis` changes one of a target's shaders. Every build asks, so this has to be quick."""
     target = steps[0].target
     counts = [*map(len, target.axes.values()), len(target.flags)]
     if target.named_axes or math.prod(counts) != len(steps):
         return len(equal_values(steps, records, axis)) > 1
     # With no variant left out, each value of the axis has a run of `stride` steps, in turn.
+    products = [records.by_name[step.name].product for step in steps]
     position = list(target.axes).index(axis)
     stride, count = math.prod(counts[position + 1 :]), counts[position]
     blocks = range(0, len(products), stride * count)
@@ -87,19 +88,18 @@ def _changes(axis: str, steps: Sequence[Step], products: list[bytes], records: R
 
 
 def _is_mentioned(
-    axis: str, groups: list[list[Step]], workspace: Workspace, records: Records, texts: dict[str, bytes]
+    axis: str, steps: Sequence[Step], workspace: Workspace, records: Records, texts: dict[str, bytes]
 ) -> bool:
     """`texts` keeps what has been read. A define's value may name the axis too."""
-    if any(axis in text for text in groups[0][0].target.defines.values()):
+    if any(axis in text for text in steps[0].target.defines.values()):
         return True
     word = axis.partition("(")[0].encode()
-    for steps in groups:
-        input_sets = {records.by_name[step.name].inputs for step in steps}
-        for name in {read.name for id in input_sets for read in records.input_sets[id] if read.digest}:
-            if name not in texts:
-                texts[name] = _text_of(name, workspace.files)
-            if word in texts[name]:
-                return True
+    input_sets = {records.by_name[step.name].inputs for step in steps}
+    for name in {read.name for id in input_sets for read in records.input_sets[id] if read.digest}:
+        if name not in texts:
+            texts[name] = _text_of(name, workspace.files)
+        if word in texts[name]:
+            return True
     return False
 
 
