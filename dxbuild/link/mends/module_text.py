@@ -15,9 +15,9 @@ from dxbuild.errors import DxbuildError
 from dxbuild.ir.text import GLOBAL, escape, name_of, split
 
 _OPTIMISER = guid("ae2cd79f-cc22-453f-9b6b-b124e7a5204c"), guid("25740e2e-9cba-401b-9119-4fb42f39f270")
-_NUMBERED = re.compile(r"^!(\d+) = ", re.M)
+# With debug information a listing has megabytes. A search for a line feed is ten times as fast as for `^`.
 _ENTRY = re.compile(
-    r'^(!\d+ = !\{(?:null|.*\* @.*), !("[^"]*"), (?:null|!\d+), (?:null|!\d+), )(null|!\d+)\}$', re.M
+    r'(\n!\d+ = !\{(?:null|.*\* @.*), !("[^"]*"), (?:null|!\d+), (?:null|!\d+), )(null|!\d+)\}$', re.M
 )
 _FUNCTION = r"^(define .*\n(?:\S+:.*\n)?)((?:.*\n)*?\})$"  # to its first label, and its body
 _STRUCT = re.compile(r'^(%(?:"[^"]*"|[-\w$.]+)) = type (.*)', re.M)
@@ -34,7 +34,7 @@ class Assembly:
 
     def _read(self, text: bytes) -> None:
         self.text = text.rstrip(b"\0").decode(errors="surrogateescape").replace("\r\n", "\n")
-        self._next = max(map(int, _NUMBERED.findall(self.text)), default=0) + 1
+        self._next = self.text.count("\n!")  # nodes are printed one to a line, and numbered from 0
 
     def assemble(self) -> Container:
         return Container.parse(_result(self._dxc.assemble(self.text.encode(errors="surrogateescape"))))
@@ -105,7 +105,7 @@ class Assembly:
         """Set a property of the entry point `entry`. A library's own properties go by the name ""."""
         for record in _ENTRY.finditer(self.text):
             if name_of(record[2]) == entry:
-                listed = re.search(rf"^{record[3]} = !\{{(.*)\}}$", self.text, re.M)
+                listed = re.search(rf"\n{record[3]} = !\{{(.*)\}}$", self.text, re.M)
                 items = split(listed[1]) if listed else []
                 values = {
                     int(key.split()[1]): value for key, value in zip(items[::2], items[1::2], strict=True)
