@@ -1,5 +1,6 @@
 """Walk the records of an LLVM bitstream. Knows blocks and abbreviations, but not what records mean."""
 
+import binascii
 from collections import defaultdict
 from collections.abc import Container, Iterator
 
@@ -11,7 +12,10 @@ _END_BLOCK, _ENTER_BLOCK, _DEFINE_ABBREVIATION, _UNABBREVIATED, _FIRST_ABBREVIAT
 _LITERAL, _FIXED, _VBR, _ARRAY, _CHAR6, _BLOB = range(6)
 _BLOCK_INFO = 0
 _CHARACTERS = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
+_BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _MAX_DEPTH = 8
+_MOST_BITS = 70
+_TOO_LONG, _CUT_SHORT = "a number in the bitcode has over 64 bits", "the bitcode is cut short"
 _WINDOW = 256  # bits that are taken at once; shifting a much longer integer is slow
 
 Abbreviation = list[tuple[int, int]]
@@ -26,6 +30,7 @@ class Bitstream:
         # A literal operand takes no bits, so a few bytes could otherwise stand for any amount of work.
         self._operands_left = 16 * len(data)
         self._shared: dict[int, list[Abbreviation]] = defaultdict(list)
+        self._sixes = [_in_sixes(data, skipped) for skipped in range(6)]
 
     def fail(self, problem: str) -> ContainerError:
         return damaged(f"part {self._part}, offset {self._start + self._position // 8:#x}: {problem}")
@@ -58,8 +63,8 @@ class Bitstream:
                 defining.append(self._abbreviation())
                 continue
             if kind == _UNABBREVIATED:
-                code, count = self._vbrs(6, 2)
-                record = [code, *self._vbrs(6, count)]
+                code, count = self._vbr6s(2)
+                record = [code, *self._vbr6s(count)]
             elif kind - _FIRST_ABBREVIATION < len(abbreviations):
                 record = self._abbreviated(abbreviations[kind - _FIRST_ABBREVIATION])
             else:
@@ -99,8 +104,8 @@ class Bitstream:
             return self._fixeds(width, count)
         if encoding == _CHAR6:
             return [_CHARACTERS[number] for number in self._fixeds(6, count)]
-        if encoding == _VBR:
-            return self._vbrs(width, count)
+        if (encoding, width) == (_VBR, 6):
+            return self._vbr6s(count)
         return [self._scalar(encoding, width) for _ in range(count)]
 
     def _scalar(self, encoding: int, width: int) -> int:
@@ -123,7 +128,7 @@ class Bitstream:
     def _fixed(self, width: int) -> int:
         position = self._position
         if position + width > self._end:
-            raise self.fail("the bitcode is cut short")
+            raise self.fail(_CUT_SHORT)
         self._position = position + width
         window = int.from_bytes(self._data[position >> 3 : position + width + 7 >> 3], "little")
         return window >> (position & 7) & (1 << width) - 1
@@ -140,36 +145,45 @@ class Bitstream:
         return values
 
     def _vbr(self, width: int) -> int:
-        first = self._fixed(width)
-        if first < 1 << width - 1:
-            return first
-        self._position -= width
-        return self._vbrs(width, 1)[0]
+        """Read a number that is stored in chunks of `width` bits, whose top bit says that more follow."""
+        more, value, shift = 1 << width - 1, 0, 0
+        while (chunk := self._fixed(width)) >= more:
+            value |= chunk - more << shift
+            shift += width - 1 or 1
+            if shift >= _MOST_BITS:
+                raise self.fail(_TOO_LONG)
+        return value | chunk << shift
 
-    def _vbrs(self, width: int, count: int) -> list[int]:
-        """Read numbers that are stored in chunks of `width` bits, whose top bit says that more follow."""
+    def _vbr6s(self, count: int) -> list[int]:
+        """As `_vbr(6)`, `count` times. Nearly all of a module's numbers are stored so."""
+        start, skipped = divmod(self._position, 6)
+        chunks = self._sixes[skipped]
         values: list[int] = []
-        more = 1 << width - 1
-        mask, value, shift = 2 * more - 1, 0, 0
-        while count:
-            # Most numbers take one or two chunks. What is not needed of the window is given back.
-            chunks = max(1, min(2 * count + 1, _WINDOW // width, (self._end - self._position) // width))
-            window = self._fixed(width * chunks)
-            while chunks and count:
-                chunk = window & mask
-                window >>= width
-                chunks -= 1
-                if chunk < more:
+        value = shift = 0
+        while missing := count - len(values):
+            window = chunks[start : start + missing]  # each number has at least one chunk
+            if not window:
+                raise self.fail(_CUT_SHORT)
+            start += len(window)
+            for chunk in window:
+                if chunk < 32:
                     values.append(value | chunk << shift)
                     value = shift = 0
-                    count -= 1
                 else:
-                    value |= chunk - more << shift
-                    shift += width - 1 or 1
-                    if shift >= 70:
-                        raise self.fail("a number in the bitcode has over 64 bits")
-            self._position -= width * chunks
+                    value |= chunk - 32 << shift
+                    shift += 5
+                    if shift >= _MOST_BITS:
+                        raise self.fail(_TOO_LONG)
+        self._position = 6 * start + skipped
         return values
 
     def _align(self) -> None:
         self._position += -self._position % 32
+
+
+def _in_sixes(data: bytes, skipped: int) -> bytes:
+    """Return a byte for each six bits of `data`, after the first `skipped`. Base64 does the cutting."""
+    bits = int.from_bytes(data, "little") >> skipped
+    text = binascii.b2a_base64(bits.to_bytes(3 * (len(data) // 3 + 1), "big"), newline=False)
+    lowest_first = text.translate(bytes.maketrans(_BASE64, bytes(range(64))))[::-1]
+    return lowest_first[: max(0, 8 * len(data) - skipped) // 6]
