@@ -45,6 +45,10 @@ class ContainerError(DxbuildError):
     """A container, or its YAML form, is malformed."""
 
 
+def damaged(message: str) -> ContainerError:
+    return ContainerError(message, remedy="the file is truncated or corrupt: build or copy it again")
+
+
 def did_you_mean(name: str, known: "list[str]") -> str | None:
     """Return a remedy that names the nearest of `known`, or None if nothing is near."""
     import difflib

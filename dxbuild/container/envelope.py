@@ -7,7 +7,7 @@ import struct
 from collections.abc import Iterable, Iterator, MutableMapping, Sequence
 from typing import NamedTuple, Self
 
-from dxbuild.errors import ContainerError
+from dxbuild.errors import ContainerError, damaged
 
 MAGIC = b"DXBC"
 _GIVE_A_SHADER = "give a compiled shader, such as the file that `dxc -Fo` writes"
@@ -79,10 +79,6 @@ def with_digest(data: bytes, digest: bytes) -> bytes:
 def with_size(data: bytes, size: int) -> bytes:
     """Return `data` with a header that claims `size` bytes."""
     return HEADER.pack(*Header(*HEADER.unpack_from(data))._replace(size=size)) + data[HEADER.size :]
-
-
-def damaged(message: str) -> ContainerError:
-    return ContainerError(message, remedy="the file is truncated or corrupt: build or copy it again")
 
 
 class Container(MutableMapping[str, bytes]):

@@ -8,8 +8,7 @@ import struct
 from llvmlite import binding
 
 from dxbuild.container import Container
-from dxbuild.container.envelope import damaged
-from dxbuild.errors import ContainerError
+from dxbuild.errors import ContainerError, damaged
 
 _BITCODE_SPAN = struct.Struct("<16xII")  # `DxilProgramHeader`; the offset counts from its byte 8
 _LAYOUT, _ACCEPTED_LAYOUT = "-i1:32-i8:32-", "-i1:32-i8:08-"

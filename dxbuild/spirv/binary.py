@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from dxbuild.errors import ContainerError
+from dxbuild.errors import ContainerError, damaged
 from dxbuild.spirv.grammar import FEWEST_OPERANDS, Op
 
 _BYTE_ORDERS = {b"\x03\x02\x23\x07": "<", b"\x07\x23\x02\x03": ">"}
@@ -33,10 +33,6 @@ class Binary(NamedTuple):
 
 def is_spirv(data: bytes) -> bool:
     return bytes(data[:4]) in _BYTE_ORDERS
-
-
-def damaged(message: str) -> ContainerError:
-    return ContainerError(message, remedy="the file is truncated or corrupt: build or copy it again")
 
 
 def split(data: bytes) -> Binary:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from dxbuild.errors import damaged
 from dxbuild.spirv import binary
 from dxbuild.spirv.grammar import ACCESS_CHAINS, Decoration, Op
 
@@ -182,7 +183,7 @@ class Module:
             case Op.Variable:
                 pointer = self._type(operands[0])
                 if pointer.opcode != Op.TypePointer or not pointer.elements:
-                    raise binary.damaged(f"the type of variable %{operands[1]} is not a pointer")
+                    raise damaged(f"the type of variable %{operands[1]} is not a pointer")
                 self.variables[operands[1]] = Variable(operands[1], operands[2], pointer.elements[0])
 
     def _type(self, number: int) -> Type:

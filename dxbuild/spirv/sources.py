@@ -1,5 +1,6 @@
 """Read the source files that a module's debug information names, and the text that it has of them."""
 
+from dxbuild.errors import damaged
 from dxbuild.spirv import binary
 from dxbuild.spirv.grammar import EXTENDED_INSTRUCTIONS, Op
 
@@ -31,6 +32,6 @@ def embedded_sources(data: bytes) -> dict[str, bytes]:
         name = strings.get(file, b"").decode(errors="replace")
         if not sources.get(name):  # a file can be named more than once, and have its text only once
             if sum(map(len, pieces)) > len(data):
-                raise binary.damaged(f"the text of {name!a} is longer than the module")
+                raise damaged(f"the text of {name!a} is longer than the module")
             sources[name] = b"".join(pieces)
     return sources

@@ -12,9 +12,8 @@ from typing import Any, Generic, NamedTuple, TypeVar, get_args
 
 import msgspec
 
-from dxbuild.container.envelope import damaged
 from dxbuild.container.parts.fields import Bool, Codec, Flags, Foreign, Scope, expect
-from dxbuild.errors import ContainerError, did_you_mean
+from dxbuild.errors import ContainerError, damaged, did_you_mean
 
 # Offsets let many records share one string or table, so a small part could unfold into gigabytes.
 _MAX_UNFOLDING = 32

@@ -4,8 +4,7 @@ import binascii
 from collections import defaultdict
 from collections.abc import Container, Iterator
 
-from dxbuild.container.envelope import damaged
-from dxbuild.errors import ContainerError
+from dxbuild.errors import ContainerError, damaged
 
 _MAGIC = b"BC\xc0\xde"
 _END_BLOCK, _ENTER_BLOCK, _DEFINE_ABBREVIATION, _UNABBREVIATED, _FIRST_ABBREVIATION = range(5)

@@ -6,10 +6,9 @@ Today's LLVM would make pointers opaque, and a resource's pointer type is the on
 from dataclasses import dataclass, field
 from typing import Any
 
-from dxbuild.container.envelope import damaged
 from dxbuild.container.parts import program
 from dxbuild.container.reflection.bitstream import Bitstream
-from dxbuild.errors import ContainerError
+from dxbuild.errors import ContainerError, damaged
 
 MAX_TEXT = 32 << 20
 _MODULE, _CONSTANTS, _SYMBOLS, _METADATA, _TYPES = 8, 11, 14, 15, 17

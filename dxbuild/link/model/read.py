@@ -6,11 +6,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from dxbuild.container import Container, DigestState, digest_state
-from dxbuild.container.envelope import damaged
 from dxbuild.container.parts import compiler_version, runtime_data
 from dxbuild.container.parts.fields import NULL
 from dxbuild.container.reflection.metadata import Module, read_module
-from dxbuild.errors import ContainerError
+from dxbuild.errors import ContainerError, damaged
 from dxbuild.ir.read import read_symbols
 from dxbuild.link.model.hlsl_text import read_shapes
 from dxbuild.link.model.library import (
