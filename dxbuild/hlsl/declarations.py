@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from dxbuild.hlsl.tokens import WORD, encode, is_word, numbered_lines, tokens_of, words_in
+from dxbuild.hlsl.tokens import CLOSERS, WORD, encode, is_word, numbered_lines, tokens_of, words_in
 
 
 class Kind(Enum):
@@ -65,7 +65,6 @@ _SLIP = re.compile(r"=[-+!]\s")
 # Its group is empty unless a statement follows the condition. Brackets more than six deep count as a doubt.
 _BRACKETS = r"\((?:[^()]++|" * 5 + r"\([^()]*+\)" + r")*+\)" * 5
 _CONDITION = re.compile(rf"(?:if|for|while|switch) (?=\()({_BRACKETS} [^;])?")
-_CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 
 
 class _Reading(NamedTuple):
@@ -166,11 +165,11 @@ def _outline(tokens: list[str]) -> str:
     while index < len(tokens):
         token = tokens[index]
         after_operator = bool(outline) and outline[-1] == "operator"
-        if token in _CLOSERS and not (token == "<" and (in_initialiser or after_operator)):
+        if token in CLOSERS and not (token == "<" and (in_initialiser or after_operator)):
             index = _closer(tokens, index)
             if index == len(tokens):
                 return ""
-            token += _CLOSERS[token]
+            token += CLOSERS[token]
         if token in (",", ";"):
             in_initialiser = False
         if not in_initialiser:
@@ -184,7 +183,7 @@ def _outline(tokens: list[str]) -> str:
 def _closer(tokens: list[str], start: int) -> int:
     """Return the index of the token that closes the bracket at `start`, or the number of tokens."""
     opener, depth = tokens[start], 0
-    closer = _CLOSERS[opener]
+    closer = CLOSERS[opener]
     if opener == "{":
         return _closing_brace(tokens, start)
     for index in range(start, len(tokens)):

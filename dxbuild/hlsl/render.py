@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Iterator
 
 from dxbuild.hlsl.declarations import Declaration
-from dxbuild.hlsl.tokens import encode
+from dxbuild.hlsl.tokens import encode, write_mark
 
 
 def render(declarations: Iterable[Declaration], without: Container[Declaration] = ()) -> bytes:
@@ -21,7 +21,7 @@ def render(declarations: Iterable[Declaration], without: Container[Declaration] 
 
 
 def _lines(declaration: Declaration, without: Container[Declaration]) -> Iterator[str]:
-    yield f'#line {declaration.line} "{declaration.file}"'
+    yield write_mark(declaration.file, declaration.line)
     if not any(member in without for member in declaration.members):
         yield declaration.text
         return

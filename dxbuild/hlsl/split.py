@@ -13,10 +13,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dxbuild.hlsl.declarations import Declaration, Kind, describe, ends_with_its_body
-from dxbuild.hlsl.tokens import DIRECTIVE, QUOTED, WORD, decode, read_mark, tokens_of
+from dxbuild.hlsl.tokens import DIRECTIVE, MARKED_FILE, QUOTED, WORD, decode, read_mark, tokens_of
 
 _MARK = re.compile(rb"#(?<![^\n]#)line ")
-_MARKED_FILE = re.compile(r'#line \d+ "(.*)"')
 _DEEPEST = 16  # namespaces within namespaces; deeper ones are left whole
 # Each of these passes over plain text first, which is three times as fast as a search.
 _EVENT = re.compile(rf"""[^{{}};"'#]*+({QUOTED}|{DIRECTIVE}|.|\Z)""", re.M)
@@ -80,7 +79,7 @@ def split_passage(stretches: tuple[bytes, ...]) -> Passage:
     """Each stretch is what follows one `#line `, up to the next."""
     splitter = _Splitter(decode(b"#line ".join((b"", *stretches))))
     declarations = list(splitter.declarations(0, len(splitter.text), ()))
-    return Passage(declarations, tuple(set(_MARKED_FILE.findall(splitter.text))), splitter.is_whole)
+    return Passage(declarations, tuple(set(MARKED_FILE.findall(splitter.text))), splitter.is_whole)
 
 
 class _Span(NamedTuple):

@@ -10,6 +10,8 @@ WORD = _LETTER + _LETTERS
 # A quote that is never closed runs to the end of its line, so that no text is searched twice.
 QUOTED = r""""(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?"""
 DIRECTIVE = r"^\#.*"
+CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
+MARKED_FILE = re.compile(r'#line \d+ "(.*)"')
 
 _TOKEN_PATTERN = rf"""{WORD}(?:{QUOTED})? | [(),;{{}}\[\]] | \.?[0-9](?:[eEpP][+-]|[\w.\#$])*+
     | {QUOTED} | {DIRECTIVE}
@@ -17,7 +19,7 @@ _TOKEN_PATTERN = rf"""{WORD}(?:{QUOTED})? | [(),;{{}}\[\]] | \.?[0-9](?:[eEpP][+
     | <[:%] | [:%]> | %: | [-+*/%&|^<>=!]= | [^ \t\r\n\f\v]"""
 _TOKEN = re.compile(_TOKEN_PATTERN, re.X | re.M)
 _NEXT_TOKEN = re.compile(rf"[ \t\r\n\f\v]*+({_TOKEN_PATTERN})", re.X | re.M)
-_MARK_LINE = re.compile(r"#(?<![^\n]#)line .*")
+_MARK_LINE = re.compile(r"(#(?<![^\n]#)line .*)")
 _MARK = re.compile(r'#line (\d{1,10}) "(.*)"')
 _WHOLE_MARK = re.compile(rf"^{_MARK.pattern}\r?\n?", re.M)
 words_in = re.compile(WORD).findall
@@ -40,6 +42,23 @@ def tokens_of(text: str) -> list[str]:
 def rename(text: str, names: Mapping[str, str]) -> str:
     """Replace whole words, wherever they stand outside strings and directives."""
     return _TOKEN.sub(lambda token: names.get(token[0], token[0]), text)
+
+
+def placed_tokens(text: str) -> Iterator[tuple[str, int]]:
+    """Yield each token with its offset."""
+    offset = 0
+    for piece in _MARK_LINE.split(text):
+        at = 0
+        for token in tokens_of(piece):
+            at = piece.index(token, at)
+            yield token, offset + at
+            at += len(token)
+        offset += len(piece)
+
+
+def write_mark(file: str, line: int) -> str:
+    """Return a `#line` mark. `file` has its escapes already."""
+    return f'#line {line} "{file}"'
 
 
 def read_mark(line: str) -> tuple[str, int] | None:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dxbuild.hlsl.tokens import MARKED_FILE
 from dxbuild.importers.draft import STAGE_NAMES, stem_of
 
 
@@ -70,7 +71,6 @@ _NOT_IN_FXC = {"template", "operator", "uint64_t", "int64_t", "WaveGetLaneIndex"
 _CALLS_NOT_IN_FXC = {"select", "and", "or"}
 
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\r?\n)*.*", re.M)
-_LINE = re.compile(r'#line \d+ "(.*)"')
 _MARK = re.compile(r'[{};]|"(?:\\.|[^"\\\n])*"|\0(\d)')
 _ATTRIBUTE = re.compile(r"\[[^\[\]]*\]")
 _FUNCTION = re.compile(
@@ -141,10 +141,10 @@ def _functions(blocks: list[_Block]) -> Iterator[tuple[_Block, re.Match[str]]]:
 
 def _without_directives(text: str) -> str:
     """Put a NUL in place of each #line, followed by 1 where the source itself resumes and 0 elsewhere."""
-    first = _LINE.search(text)
+    first = MARKED_FILE.search(text)
 
     def mark(directive: re.Match[str]) -> str:
-        line = _LINE.match(directive[0])
+        line = MARKED_FILE.match(directive[0])
         return f"\0{int(line[1] == first[1])} " if line and first else ""
 
     return _DIRECTIVE.sub(mark, text)

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 
 from dxbuild.errors import DxbuildError
 from dxbuild.hlsl import Declaration, Kind, render, tokens_of
-from dxbuild.hlsl.tokens import is_word
+from dxbuild.hlsl.tokens import is_word, placed_tokens, write_mark
 from dxbuild.link.source.identity import Identity
 from dxbuild.link.source.linkage import Export, Source
 from dxbuild.link.source.text.heads import head_of
 from dxbuild.link.source.text.lookup import doubtful_names, using_key, usings_before, visible_scopes
 from dxbuild.link.source.text.unit import MATRIX, PACK_MATRIX, Item
-from dxbuild.link.source.text.words import placed_tokens, renamed
+from dxbuild.link.source.text.words import renamed
 
 _MATRIX_ARGUMENT = re.compile(rf"(?:Buffer|Load|Store) < (?:{MATRIX.pattern}) ")
 
@@ -219,7 +219,7 @@ def _pragma(text: str) -> Declaration:
 
 
 def _placed(declaration: Declaration, text: str) -> str:
-    return f'#line {declaration.line} "{declaration.file}"\n{text}'
+    return f"{write_mark(declaration.file, declaration.line)}\n{text}"
 
 
 def _without(text: str, word: str) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dxbuild.errors import DxbuildError
 from dxbuild.hlsl import Declaration, tokens_of
-from dxbuild.hlsl.tokens import is_word
+from dxbuild.hlsl.tokens import CLOSERS, is_word
 
 Tokens = tuple[str, ...]
 
@@ -17,7 +17,6 @@ _QUALIFIERS = frozenset(
     globallycoherent""".split()  # noqa: SIM905
 )
 _LINKAGE = ("export", "static", "inline", "extern")
-_CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 
 
 class Parameter(NamedTuple):
@@ -146,8 +145,8 @@ def _outside_brackets(tokens: Sequence[str]) -> Iterator[int]:
             yield index
             in_value = token == "=" or (in_value and token != ",")
         compares = in_value or open_ones[-1:] not in ([], [">"]) or "operator" in tokens[index - 1 : index]
-        if token in _CLOSERS and not (token == "<" and compares):
-            open_ones.append(_CLOSERS[token])
+        if token in CLOSERS and not (token == "<" and compares):
+            open_ones.append(CLOSERS[token])
         elif open_ones and token == open_ones[-1]:
             open_ones.pop()
         elif token == ">>" and open_ones[-2:] == [">", ">"]:

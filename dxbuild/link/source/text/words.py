@@ -2,11 +2,10 @@
 
 import functools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from dxbuild.hlsl import tokens_of
-from dxbuild.hlsl.tokens import is_word
+from dxbuild.hlsl.tokens import is_word, placed_tokens
 
 
 def _set(names: str) -> frozenset[str]:
@@ -33,7 +32,6 @@ _ATTRIBUTES = _set("""
 """)
 _RECORDS = ("struct", "class", "interface")
 _BUFFERS = ("cbuffer", "tbuffer")
-_MARK = re.compile(r"(^#line .*)", re.M)
 _CODE, _RECORD, _GLOBAL = range(3)
 
 
@@ -50,18 +48,6 @@ class Words(NamedTuple):
 
 def is_intrinsic(name: str) -> bool:
     return name in _INTRINSICS or bool(_INTRINSIC_FAMILY.match(name))
-
-
-def placed_tokens(text: str) -> Iterator[tuple[str, int]]:
-    """Yield each token with its offset."""
-    offset = 0
-    for piece in _MARK.split(text):
-        at = 0
-        for token in tokens_of(piece):
-            at = piece.index(token, at)
-            yield token, offset + at
-            at += len(token)
-        offset += len(piece)
 
 
 def renamed(text: str, words: Sequence[Word], names: Mapping[str, str], bare: Mapping[str, str]) -> str:
