@@ -6,11 +6,12 @@ from math import inf
 
 import dxbuild
 from dxbuild.container import Container
+from dxbuild.container.instructions import KINDS
 from dxbuild.spirv import is_spirv
 
 from . import _final
 
-_INSTRUCTIONS = ("total", "arithmetic", "texture", "memory", "wave", "branch", "other")
+_INSTRUCTIONS = ("total", *KINDS)
 _BINDINGS = ("total", "cbv", "srv", "uav", "sampler")
 _UNBOUNDED = 0xFFFFFFFF
 

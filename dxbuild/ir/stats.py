@@ -7,9 +7,8 @@ import re
 from collections import Counter
 from functools import cache
 
+from dxbuild.container.instructions import KINDS
 from dxbuild.ir.module import load_module
-
-KINDS = ("arithmetic", "texture", "memory", "wave", "branch", "other")
 
 _INSTRUCTIONS = {
     "arithmetic": """add fadd sub fsub mul fmul udiv sdiv fdiv urem srem frem fneg shl lshr ashr and or xor

@@ -3,10 +3,9 @@
 They are counted as stored: a loop counts once, and so does an instruction on a whole vector or matrix.
 """
 
+from dxbuild.container.instructions import KINDS
 from dxbuild.spirv import binary
 from dxbuild.spirv.grammar import ACCESS_CHAINS, EXTENDED_INSTRUCTIONS, Op, Storage
-
-KINDS = ("arithmetic", "texture", "memory", "wave", "branch", "other")
 
 # Ranges of opcodes, with both ends, in the order of the specification's sections.
 _OPCODES = {
