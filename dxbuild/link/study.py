@@ -2,15 +2,13 @@
 
 import hashlib
 import re
-from collections.abc import Callable
-from typing import Protocol
 
 import msgspec
 from msgspec.structs import replace
 
 from dxbuild.diagnostics import Diagnostic
 from dxbuild.dxc import preprocess, sources
-from dxbuild.dxc.compilation import Compilation
+from dxbuild.dxc.compilation import Bench, Compilation
 from dxbuild.dxc.library import Dxc
 from dxbuild.errors import DxbuildError
 from dxbuild.files.inputs import File, Read
@@ -21,14 +19,6 @@ from dxbuild.link.source.outline import outline_of, untold_macros
 # -P prints a pragma as it stands, but a compile expands the macro in this one.
 _PACKED_BY_MACRO = re.compile(rb"#[ \t]*pragma[ \t]+pack_matrix[ \t]*\([ \t]*(?!row_major\b|column_major\b)")
 _STAND_IN = b"dxbuild_pack_matrix("
-
-
-class Bench(Protocol):
-    @property
-    def compiler(self) -> Callable[[], Dxc]: ...
-
-    @property
-    def read(self) -> Read: ...
 
 
 def handle(payload: bytes, bench: Bench) -> bytes:

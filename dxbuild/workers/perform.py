@@ -3,22 +3,15 @@
 import importlib
 import time
 from collections.abc import Callable
-from typing import NamedTuple
 
 import msgspec
 
+from dxbuild.dxc.compilation import Bench
 from dxbuild.dxc.library import Dxc, Outcome
 from dxbuild.dxc.probe import probe
 from dxbuild.errors import DxbuildError
 from dxbuild.files.inputs import Read
 from dxbuild.workers import compiling, protocol
-
-
-class Bench(NamedTuple):
-    """What a worker offers to the handler of a `Call`."""
-
-    compiler: Callable[[], Dxc]  # loads it when first called
-    read: Read
 
 
 def perform(job: protocol.Job, compiler: Callable[[], Dxc], read: Read) -> protocol.Reply:

@@ -5,10 +5,9 @@ import hashlib
 import msgspec
 
 from dxbuild.diagnostics import Diagnostic
-from dxbuild.dxc.compilation import Compilation
+from dxbuild.dxc.compilation import Bench, Compilation
 from dxbuild.errors import DxbuildError
 from dxbuild.files.inputs import File
-from dxbuild.workers.perform import Bench
 
 
 class Request(msgspec.Struct, frozen=True):

@@ -2,8 +2,8 @@
 
 import msgspec
 
+from dxbuild.dxc.compilation import Bench
 from dxbuild.workers import compiling, protocol
-from dxbuild.workers.perform import Bench
 
 
 def reached(payload: bytes, bench: Bench) -> bytes:

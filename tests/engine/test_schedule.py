@@ -59,7 +59,7 @@ class Job(Steerable):
         self.dropped = True
 
 
-class Bench:
+class Rig:
     """A scheduler whose steps each wait for one job, which the test ends."""
 
     def __init__(self, window):
@@ -80,31 +80,31 @@ class Bench:
 
 
 def test_a_higher_tier_starts_though_the_window_is_full():
-    bench = Bench(window=1)
+    rig = Rig(window=1)
     for name, urgency in (("old", 0), ("longer", 9), ("saved", TIER)):
-        bench.add(step(name), urgency)
-    assert list(bench.jobs) == ["old", "saved"]
+        rig.add(step(name), urgency)
+    assert list(rig.jobs) == ["old", "saved"]
 
 
 def test_hurrying_a_step_hurries_its_needs_and_the_step_that_it_shares_a_compile_with():
-    bench = Bench(window=9)
-    bench.jobs["library"] = Flight("twin")
+    rig = Rig(window=9)
+    rig.jobs["library"] = Flight("twin")
     library = step("library")
     for each in (step("twin"), step("other"), library, step("link", library)):
-        bench.add(each)
-    bench.scheduler.hurry("link", AWAITED)
-    assert (bench.jobs["twin"].urgency, bench.jobs["other"].urgency) == (AWAITED, 0)
+        rig.add(each)
+    rig.scheduler.hurry("link", AWAITED)
+    assert (rig.jobs["twin"].urgency, rig.jobs["other"].urgency) == (AWAITED, 0)
 
 
 def test_a_cancelled_step_drops_its_job_and_can_be_added_again():
-    bench = Bench(window=1)
-    bench.add(step("a"))
-    bench.scheduler.cancel("a")
-    first = bench.jobs.pop("a")
-    bench.add(step("a"))
+    rig = Rig(window=1)
+    rig.add(step("a"))
+    rig.scheduler.cancel("a")
+    first = rig.jobs.pop("a")
+    rig.add(step("a"))
     first.set_result(None)
-    bench.settle()
-    assert first.dropped and not bench.ended
-    bench.jobs["a"].set_result(None)
-    bench.settle()
-    assert bench.ended == ["a"] and not bench.scheduler
+    rig.settle()
+    assert first.dropped and not rig.ended
+    rig.jobs["a"].set_result(None)
+    rig.settle()
+    assert rig.ended == ["a"] and not rig.scheduler

@@ -6,14 +6,13 @@ from contextlib import closing
 import msgspec
 
 from dxbuild.cache.sqlite import LocalStore
-from dxbuild.dxc.compilation import Compilation
+from dxbuild.dxc.compilation import Bench, Compilation
 from dxbuild.errors import DxbuildError
 from dxbuild.files.paths import cache_folder
 from dxbuild.files.tracked import TrackedFiles
 from dxbuild.importers.sources.outline import Outline, Request, outline
 from dxbuild.toolchain.choose import Requirement, choose
 from dxbuild.workers import protocol
-from dxbuild.workers.perform import Bench
 from dxbuild.workers.pool import Pool
 from dxbuild.workers.process import usable_cores
 
