@@ -8,6 +8,6 @@ from dxbuild.hlsl.declarations import Declaration, Kind
 from dxbuild.hlsl.reach import unreached
 from dxbuild.hlsl.render import render
 from dxbuild.hlsl.split import split
-from dxbuild.hlsl.tokens import rename, tokens_of
+from dxbuild.hlsl.tokens import tokens_of
 
-__all__ = ["Declaration", "Kind", "rename", "render", "split", "tokens_of", "unreached"]
+__all__ = ["Declaration", "Kind", "render", "split", "tokens_of", "unreached"]

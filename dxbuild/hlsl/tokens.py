@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 _LETTER = r"(?:[^\0-\x7f]|[A-Za-z_$])"
 _LETTERS = r"[^\0-#%-/:-@\[-^`{-\x7f]*+"  # letters, digits, `_`, `$` and all that is not ASCII
@@ -17,7 +17,6 @@ _TOKEN_PATTERN = rf"""{WORD}(?:{QUOTED})? | [(),;{{}}\[\]] | \.?[0-9](?:[eEpP][+
     | {QUOTED} | {DIRECTIVE}
     | <<= | >>= | \.\.\. | ->\*? | \+\+ | -- | << | >> | && | \|\| | :: | \#\# | \.\*
     | <[:%] | [:%]> | %: | [-+*/%&|^<>=!]= | [^ \t\r\n\f\v]"""
-_TOKEN = re.compile(_TOKEN_PATTERN, re.X | re.M)
 _NEXT_TOKEN = re.compile(rf"[ \t\r\n\f\v]*+({_TOKEN_PATTERN})", re.X | re.M)
 _MARK_LINE = re.compile(r"(#(?<![^\n]#)line .*)")
 _MARK = re.compile(r'#line (\d{1,10}) "(.*)"')
@@ -37,11 +36,6 @@ def encode(text: str) -> bytes:
 def tokens_of(text: str) -> list[str]:
     """Return the tokens of `text`. A `#pragma` line is one token, and `#line` marks are left out."""
     return _NEXT_TOKEN.findall(_MARK_LINE.sub("", text).rstrip(" \t\r\n\f\v"))
-
-
-def rename(text: str, names: Mapping[str, str]) -> str:
-    """Replace whole words, wherever they stand outside strings and directives."""
-    return _TOKEN.sub(lambda token: names.get(token[0], token[0]), text)
 
 
 def placed_tokens(text: str) -> Iterator[tuple[str, int]]:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dxbuild.hlsl import Kind, rename, render, split, tokens_of
+from dxbuild.hlsl import Kind, render, split, tokens_of
 from dxbuild.hlsl.tokens import numbered_lines
 
 KNOWN = [
@@ -63,10 +63,6 @@ def test_namespaces_are_opened_and_structs_have_members():
 def test_texts_that_share_a_header_share_its_declarations():
     header = b'#line 1 "h"\nfloat f() { return 1; }\n#line 2 "main"\n'
     assert split(header + b"int a;")[0] is split(header + b"int b;")[0]
-
-
-def test_renaming_spares_strings_and_longer_words():
-    assert rename('f(ff, "f", 1.f)', {"f": "g"}) == 'g(ff, "f", 1.f)'
 
 
 GAPS = st.sampled_from([" ", " ", " ", "\t", "\n", "\n\n  ", '\n#line 7 "a;{.h"\n', '\n#line 90 "b.h"\n'])
