@@ -56,3 +56,11 @@ def did_you_mean(name: str, known: "list[str]") -> str | None:
     by_folded = {candidate.casefold(): candidate for candidate in known}
     near = difflib.get_close_matches(name.casefold(), by_folded, n=1)
     return f"did you mean '{by_folded[near[0]]}'?" if near else None
+
+
+def first_few(
+    names: list[str] | tuple[str, ...], most: int = 4, separator: str = ", ", last: str = ""
+) -> str:
+    """Join up to `most` of `names`, and count the rest. `last` is another separator for before the count."""
+    shown = separator.join(names[:most])
+    return f"{shown}{last or separator}and {len(names) - most:,} more" if len(names) > most else shown

@@ -8,6 +8,7 @@ from distributed import Client
 
 from dxbuild.cluster import machine
 from dxbuild.cluster.protocol import Terms
+from dxbuild.errors import first_few
 
 ANSWER_SECONDS = 30.0  # for the scheduler, or a machine, to answer a question
 _MOST_NAMES = 10
@@ -66,5 +67,4 @@ class Roster:
 def _listed(names: list[str]) -> str:
     if len(names) == 1:
         return f"the machine {names[0]} is refused: it"
-    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
-    return f"the machines {', '.join(names[:_MOST_NAMES])}{more} are refused: each"
+    return f"the machines {first_few(names, _MOST_NAMES, last=' ')} are refused: each"

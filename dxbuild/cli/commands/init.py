@@ -13,7 +13,7 @@ from dxbuild.cli.commands.init_survey import Surveyor
 from dxbuild.cli.console.printer import Printer, plural
 from dxbuild.engine.load import MANIFEST, load
 from dxbuild.engine.options import Options
-from dxbuild.errors import DxbuildError, ManifestError, UsageError
+from dxbuild.errors import DxbuildError, ManifestError, UsageError, first_few
 from dxbuild.files.paths import real_path
 from dxbuild.files.tracked import TrackedFiles
 from dxbuild.importers.commands.log import from_logs
@@ -144,9 +144,8 @@ def _nothing_found(draft: Draft) -> ManifestError:
         return ManifestError("no shaders were found: the file names no HLSL source", remedy=remedy)
     lines = ["no shader could be imported"]
     for why in draft.losses:
-        examples = list(draft.notes[why])
-        rest = f" and {len(examples) - _MOST_IN_AN_ERROR:,} more" if len(examples) > _MOST_IN_AN_ERROR else ""
-        lines.append(f"{why}: {', '.join(examples[:_MOST_IN_AN_ERROR])}{rest}")
+        examples = first_few(list(draft.notes[why]), _MOST_IN_AN_ERROR, last=" ")
+        lines.append(f"{why}: {examples}")
     return ManifestError("\n  ".join(lines))
 
 

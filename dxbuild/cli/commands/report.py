@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from dxbuild.cache.sqlite import LocalStore
 from dxbuild.cli.arguments import add_compiler_option, add_project_options, opened, positive
 from dxbuild.cli.console.pages import render
-from dxbuild.cli.console.printer import Printer, first_few, plural, table
+from dxbuild.cli.console.printer import Printer, plural, table
 from dxbuild.engine.costs import functions
 from dxbuild.engine.costs.tables import Cost, Costs, IdleValues, tabulate
 from dxbuild.engine.history import recall
-from dxbuild.errors import DxbuildError
+from dxbuild.errors import DxbuildError, first_few
 from dxbuild.files.atomic import write_named_file
 from dxbuild.files.paths import cache_folder
 

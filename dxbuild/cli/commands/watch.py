@@ -9,9 +9,10 @@ from contextlib import redirect_stdout, suppress
 from dxbuild.cli.arguments import add_build_options, options_of
 from dxbuild.cli.console import results
 from dxbuild.cli.console.events import Events, add_events_option, refuse_both_streams
-from dxbuild.cli.console.printer import Printer, first_few
+from dxbuild.cli.console.printer import Printer
 from dxbuild.cli.console.progress import Progress
 from dxbuild.engine.watch.loop import Rebuild, Watcher
+from dxbuild.errors import first_few
 from dxbuild.report import Counts, Report
 
 _CLEAR_SCREEN = "\x1b[H\x1b[2J"

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections.abc import Sequence
 
 from dxbuild.errors import DxbuildError
 from dxbuild.report import Message
@@ -99,11 +98,6 @@ def _escaped(text: str, more: str = "") -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def first_few(names: Sequence[str], most: int = 4, separator: str = ", ") -> str:
-    more = [f"and {len(names) - most:,} more"] if len(names) > most else []
-    return separator.join([*names[:most], *more])
 
 
 def table(rows: list[list[str]]) -> str:
