@@ -9,13 +9,13 @@ from dxbuild.spirv import is_spirv
 
 from . import _paths
 
-Kind = Literal["debug", "reflection", "root-signature", "private"]
+Strippable = Literal["debug", "reflection", "root-signature", "private"]
 _EXTENSIONS = {"debug": "debug", "reflection": "refl", "root-signature": "rootsig", "private": "priv"}
 
 
 @dataclass
 class Options:
-    parts: list[Kind] = field(default_factory=lambda: ["debug", "reflection"])
+    parts: list[Strippable] = field(default_factory=lambda: ["debug", "reflection"])
     keep: bool = False
     output: str = "{path}"  # of the kept files, without their extensions
 
@@ -56,7 +56,7 @@ def dxbuild_container_built(container: Container, step: dxbuild.Step, options: O
             step.emit(f"{step.fill(options.output)}.{_EXTENSIONS[kind]}", _kept(kind, before, removed))
 
 
-def _kept(kind: Kind, whole: Container, removed: list[str]) -> bytes:
+def _kept(kind: Strippable, whole: Container, removed: list[str]) -> bytes:
     """Return the parts in the form that DXC's own tools read."""
     if kind == "private":
         return whole["PRIV"]

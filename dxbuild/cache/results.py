@@ -38,8 +38,8 @@ class Result(Struct, frozen=True, array_like=True):
     why: str = ""  # and why so
     essences: bytes = b""  # of a compile's inputs, under a direct key
     # Only a result under a text key has these. `protocol.Compiled` and `protocol.Scanned` describe them.
-    form: bytes = b""
-    outline: bytes = b""
+    macro_use: bytes = b""
+    inventory: bytes = b""
     accepted: bytes = b""  # the ids of unreached code of which DXC had nothing to say
 
     @property

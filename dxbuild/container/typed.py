@@ -19,7 +19,7 @@ from dxbuild.container.parts.fields import Bytes, Codec
 from dxbuild.container.parts.layout import Nested
 
 
-class Kind(NamedTuple):
+class PartKind(NamedTuple):
     """`key` holds the part's fields in a dump. `in_llvm` says whether LLVM 22 has that key for it."""
 
     title: str
@@ -30,20 +30,22 @@ class Kind(NamedTuple):
     in_llvm: bool = False
 
 
-def _signature(name: str, title: str) -> Kind:
+def _signature(name: str, title: str) -> PartKind:
     codec = Nested(signature.Signature)
-    return Kind(title, "Signature", codec, lambda data: signature.decode(data, name), signature.encode, True)
+    return PartKind(
+        title, "Signature", codec, lambda data: signature.decode(data, name), signature.encode, True
+    )
 
 
-def _program(name: str, title: str) -> Kind:
+def _program(name: str, title: str) -> PartKind:
     codec = Nested(program.Program)
-    return Kind(
+    return PartKind(
         title, "Program", codec, lambda data: program.decode(data, name), program.encode, name == "DXIL"
     )
 
 
-def _of(module: Any, title: str, key: str, codec: Codec, *, in_llvm: bool = False) -> Kind:
-    return Kind(title, key, codec, module.decode, module.encode, in_llvm)
+def _of(module: Any, title: str, key: str, codec: Codec, *, in_llvm: bool = False) -> PartKind:
+    return PartKind(title, key, codec, module.decode, module.encode, in_llvm)
 
 
 KINDS = {
@@ -64,7 +66,7 @@ KINDS = {
     "VERS": _of(
         compiler_version, "compiler version", "CompilerVersion", Nested(compiler_version.CompilerVersion)
     ),
-    "PRIV": Kind("private data", "PrivateData", Bytes(), bytes, bytes),
+    "PRIV": PartKind("private data", "PrivateData", Bytes(), bytes, bytes),
 }
 
 

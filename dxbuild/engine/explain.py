@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from dxbuild.cache.results import Cache
-from dxbuild.dxc.slicing.outline import Reached, compare, outline_of
+from dxbuild.dxc.slicing.inventory import Reached, compare, inventory_of
 from dxbuild.engine.freshness.readers import Readers
 from dxbuild.engine.freshness.reasons import Reason, Why
 from dxbuild.engine.history import History
@@ -35,31 +35,31 @@ def in_terms_of_code(
 ) -> dict[str, list[str]]:
     """Return each step's reasons as text, by its name. Where files changed, name the declarations."""
     told = {step.name: list(map(str, reasons)) for step, reasons in verdicts}
-    outlines = {}
+    inventories = {}
     for step, reasons in verdicts:
-        if step.kind == "compile" and reasons and (outline := _last_outline(history, cache, step)):
-            outlines[step.name] = outline
-    steps = [step for step, _ in verdicts if step.name in outlines]
+        if step.kind == "compile" and reasons and (inventory := _last_inventory(history, cache, step)):
+            inventories[step.name] = inventory
+    steps = [step for step, _ in verdicts if step.name in inventories]
     for step, reached in reached_by(steps, history.workspace, history.toolchain):
-        told[step.name] = _with_names(told[step.name], outlines[step.name], reached, history.workspace)
+        told[step.name] = _with_names(told[step.name], inventories[step.name], reached, history.workspace)
     return told
 
 
-def _last_outline(history: History, cache: Cache, step: Step) -> bytes:
+def _last_inventory(history: History, cache: Cache, step: Step) -> bytes:
     """Return what a compile reached in the last build, if only its files have changed since."""
     inputs, last = last_build(step, history.judge.signature(step), history.records, cache)
     if last is None or history.judge.inputs.now(inputs) == inputs:
         return b""
     shared = cache.under_text_key(last)
-    return shared.outline if shared else b""
+    return shared.inventory if shared else b""
 
 
 def _with_names(
-    reasons: list[str], outline: bytes, reached: list[Reached], workspace: Workspace
+    reasons: list[str], inventory: bytes, reached: list[Reached], workspace: Workspace
 ) -> list[str]:
-    if outline == outline_of(reached):
+    if inventory == inventory_of(reached):
         return [*reasons, "no declaration that it reaches changed"]
-    changed, added = compare(outline, reached)
+    changed, added = compare(inventory, reached)
     names: dict[tuple[str, str], dict[str, None]] = {}  # by what happened, and where
     for verb, pieces in (("changed", changed), ("is new to it", added)):
         for piece in pieces:

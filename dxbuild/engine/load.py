@@ -53,7 +53,7 @@ def find_manifest(directory: str | None) -> tuple[TrackedFiles, str]:
     return files, os.path.basename(tried[-1])
 
 
-def read_outline(options: Options, files: TrackedFiles, name: str) -> tuple[Project, Resolver]:
+def read_without_targets(options: Options, files: TrackedFiles, name: str) -> tuple[Project, Resolver]:
     """Return the project without its targets, and what can add them. No plugin is loaded."""
     documents = Documents(*_parse(name, files))
     place = documents.top.at("project", "manifests")
@@ -63,12 +63,12 @@ def read_outline(options: Options, files: TrackedFiles, name: str) -> tuple[Proj
                 documents.add(*_parse(other, files))
     resolver = Resolver(documents, files, options.config)
     out = options.out and names.relative(files.real(os.path.abspath(options.out)), files.root)
-    return resolver.outline(files.root, out), resolver
+    return resolver.without_targets(files.root, out), resolver
 
 
 def load(options: Options, files: TrackedFiles, name: str) -> Workspace:
     """Read the manifest `name`, load its plugins, and plan its steps. Raises DxbuildError."""
-    project, resolver = read_outline(options, files, name)
+    project, resolver = read_without_targets(options, files, name)
     tables = resolver.documents.tables
     files.pass_over(_written_folders(project, files))
     plugins = [Plugin(settings, files) for settings in project.plugins]

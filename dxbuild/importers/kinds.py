@@ -8,12 +8,12 @@ from dxbuild.importers.commands.log import HOW_TO_LOG, commands_in
 from dxbuild.importers.files import Tree, as_text, must_read
 from dxbuild.importers.sources.folder import SOURCE
 
-Kind = Literal["msbuild", "commands", "shadermake"]
+FileKind = Literal["msbuild", "commands", "shadermake"]
 
 _SHADERMAKE_LINE = re.compile(r"\s(?:-T\s*|--profile[ =])\{?(?:[vpghdcma]s|lib)\b")
 
 
-def kind_of(tree: Tree, file: str) -> Kind:
+def kind_of(tree: Tree, file: str) -> FileKind:
     if file.lower().endswith((".sln", ".slnx")):
         raise UsageError("a solution cannot be imported", remedy="name its .vcxproj files", file=file)
     if SOURCE.fullmatch(file):

@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple, Self
 
-from dxbuild.engine.load import find_manifest, read_outline
+from dxbuild.engine.load import find_manifest, read_without_targets
 from dxbuild.engine.options import Options
 from dxbuild.errors import DxbuildError
 from dxbuild.files.inputs import digest_of
 from dxbuild.live import wire
 from dxbuild.live.address import address_path, read_address
-from dxbuild.live.wire import Kind, Request
+from dxbuild.live.wire import MessageKind, Request
 from dxbuild.project.model import text_of
 from dxbuild.project.schema import Value
 
@@ -42,7 +42,7 @@ def connect(
     options = Options(
         directory=os.fspath(directory), config=config, out=None if out is None else os.fspath(out)
     )
-    project, _ = read_outline(options, *find_manifest(options.directory))
+    project, _ = read_without_targets(options, *find_manifest(options.directory))
     address = read_address(address_path(project))
     if address is None:
         raise DxbuildError(f"no server is running for '{project.root}'", remedy=_START_IT)
@@ -56,7 +56,7 @@ class Client:
         self._ids: dict[Request, int] = {}
         self._requests: dict[int, Request] = {}
         self._digests: dict[int, bytes] = {}  # of what the caller was last given
-        self._changes: dict[int, tuple[Kind, bytes]] = {}  # the newest of each that it has not been given
+        self._changes: dict[int, tuple[MessageKind, bytes]] = {}  # the newest of each, not yet given
         self._next_id = 0
         self._received = bytearray()
         try:
@@ -66,9 +66,9 @@ class Client:
             raise DxbuildError(message, remedy=_START_IT) from None
         try:
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            self._send(Kind.HELLO, wire.VERSION, token.encode())
+            self._send(MessageKind.HELLO, wire.VERSION, token.encode())
             greeting = self._receive(time.monotonic() + _CONNECT_SECONDS)
-            if not greeting or greeting[0] != Kind.WELCOME:
+            if not greeting or greeting[0] != MessageKind.WELCOME:
                 raise DxbuildError(f"what listens at {host}:{port} is not dxbuild", remedy=_START_IT)
         except BaseException:
             self.close()
@@ -94,16 +94,16 @@ class Client:
         """Return a variant's bytes, built now if need be, and follow it. Raises DxbuildError if it fails."""
         request = _request(target, variant, format)
         id = self._id_of(request)
-        self._send(Kind.WANT, id, request.to_bytes())
+        self._send(MessageKind.WANT, id, request.to_bytes())
         deadline = _deadline(timeout)
         while message := self._receive(deadline):
             kind, its_id, body = message
-            if its_id != id or kind not in (Kind.SHADER, Kind.ERROR):
+            if its_id != id or kind not in (MessageKind.SHADER, MessageKind.ERROR):
                 self._note_change(*message)
                 continue
             self._changes.pop(id, None)
             self._digests[id] = digest_of(body)
-            if kind == Kind.ERROR:
+            if kind == MessageKind.ERROR:
                 raise DxbuildError(body.decode())
             return body
         raise DxbuildError(f"'{target}' was not built within {timeout:g} seconds")
@@ -117,7 +117,7 @@ class Client:
             del self._requests[id]
             self._digests.pop(id, None)
             self._changes.pop(id, None)
-            self._send(Kind.FORGET, id)
+            self._send(MessageKind.FORGET, id)
 
     def next_change(self, timeout: float | None = None) -> Change | None:
         """Wait for a new version of a variant that is followed. Return None if none comes in time."""
@@ -129,7 +129,9 @@ class Client:
         id = next(iter(self._changes))
         (kind, body), request = self._changes.pop(id), self._requests[id]
         self._digests[id] = digest_of(body)
-        data, error = (body, None) if kind in (Kind.SHADER, Kind.NEW_SHADER) else (None, body.decode())
+        data, error = (
+            (body, None) if kind in (MessageKind.SHADER, MessageKind.NEW_SHADER) else (None, body.decode())
+        )
         return Change(request.target, request.variant, data, error, request.format or None)
 
     def _id_of(self, request: Request) -> int:
@@ -147,20 +149,20 @@ class Client:
             self._next_id = (self._next_id + 1) % wire.MOST_IDS
         return self._ids[request]
 
-    def _note_change(self, kind: Kind, id: int, body: bytes) -> None:
+    def _note_change(self, kind: MessageKind, id: int, body: bytes) -> None:
         if id in self._requests and digest_of(body) != self._digests.get(id):
             self._changes[id] = kind, body
         else:
             self._changes.pop(id, None)
 
-    def _send(self, kind: Kind, id: int, body: bytes = b"") -> None:
+    def _send(self, kind: MessageKind, id: int, body: bytes = b"") -> None:
         try:
             self._socket.settimeout(_CONNECT_SECONDS)
             self._socket.sendall(wire.message(kind, id, body))
         except OSError:
             raise _gone() from None
 
-    def _receive(self, deadline: float) -> tuple[Kind, int, bytes] | None:
+    def _receive(self, deadline: float) -> tuple[MessageKind, int, bytes] | None:
         """Return the next message. Past the deadline, only one that has already arrived."""
         while True:
             if len(self._received) >= wire.HEAD.size:
@@ -168,7 +170,7 @@ class Client:
                 if len(self._received) >= (end := wire.HEAD.size + size):
                     body = bytes(self._received[wire.HEAD.size : end])
                     del self._received[:end]
-                    if kind == Kind.REFUSED:
+                    if kind == MessageKind.REFUSED:
                         raise DxbuildError(f"the server refused: {body.decode(errors='replace')}")
                     return kind, id, body
             if not self._read(deadline):

@@ -14,7 +14,7 @@ from contextlib import suppress
 
 from dxbuild.errors import UsageError
 from dxbuild.live import wire
-from dxbuild.live.wire import Kind, Request
+from dxbuild.live.wire import MessageKind, Request
 
 MOST_CLIENTS = 64
 _MOST_STRANGERS = 64  # connections that have not given the token yet
@@ -95,7 +95,7 @@ class Connection(asyncio.Protocol):
     def is_behind(self) -> bool:
         return self._is_paused or self._posted - self._written > _BACKLOG_BYTES
 
-    def send(self, kind: Kind, id: int, body: bytes) -> None:
+    def send(self, kind: MessageKind, id: int, body: bytes) -> None:
         data = wire.message(kind, id, body)
         self._posted += len(data)
         self._outbox.append(data)
@@ -154,7 +154,7 @@ class Connection(asyncio.Protocol):
                 else:
                     self._greet(kind, id, body)
         except _Refusal as refusal:
-            self._transport.write(wire.message(Kind.REFUSED, 0, str(refusal).encode()))
+            self._transport.write(wire.message(MessageKind.REFUSED, 0, str(refusal).encode()))
             self._transport.close()
             self._patience.cancel()
             self._patience = self._gate.loop.call_later(_HELLO_SECONDS, self.abort)  # if it never reads
@@ -163,7 +163,7 @@ class Connection(asyncio.Protocol):
             self._gate.report(self, requests)
 
     def _greet(self, kind: int, version: int, token: bytes) -> None:
-        if kind != Kind.HELLO or not hmac.compare_digest(token, self._gate.token):
+        if kind != MessageKind.HELLO or not hmac.compare_digest(token, self._gate.token):
             raise _Refusal("the token is wrong")
         if version != wire.VERSION:
             raise _Refusal(f"the server speaks version {wire.VERSION}, and the client version {version}")
@@ -172,7 +172,7 @@ class Connection(asyncio.Protocol):
         self._patience.cancel()
         self._gate.strangers.pop(self, None)
         self._gate.clients.add(self)
-        self._transport.write(wire.message(Kind.WELCOME, wire.VERSION))
+        self._transport.write(wire.message(MessageKind.WELCOME, wire.VERSION))
 
     def _write(self) -> None:
         self._is_write_due = False  # first, so that no message is left behind
@@ -191,14 +191,14 @@ class _Refusal(Exception):
 def _read_request(kind: int, id: int, body: bytes, requests: Requests) -> None:
     if id >= wire.MOST_IDS:
         raise _Refusal(f"an id has to be below {wire.MOST_IDS:,}")
-    if kind == Kind.WANT:
+    if kind == MessageKind.WANT:
         try:
             requests[id] = Request.parse(body)
         except ValueError:
             raise _Refusal(
                 "a request is a target, a variant and a format, in UTF-8, apart by zeros"
             ) from None
-    elif kind == Kind.FORGET:
+    elif kind == MessageKind.FORGET:
         requests[id] = None
-    elif kind != Kind.PING:
+    elif kind != MessageKind.PING:
         raise _Refusal(f"there is no request of kind {kind}")

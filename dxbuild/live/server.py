@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Self
 
 from dxbuild.engine.build import Build, Listener
-from dxbuild.engine.load import read_outline
+from dxbuild.engine.load import read_without_targets
 from dxbuild.engine.options import Options
 from dxbuild.engine.reporting import messages_of
 from dxbuild.engine.used import Recorder
@@ -58,7 +58,9 @@ class Server(Watcher):
     def __enter__(self) -> Self:
         """Listen, and leave the address. Requests may come at once, and wait until the project is loaded."""
         try:
-            project, _ = read_outline(self.options, TrackedFiles(self.changes.files.root), self.manifest)
+            project, _ = read_without_targets(
+                self.options, TrackedFiles(self.changes.files.root), self.manifest
+            )
             self.gate = Gate(*self._listen_on, self._token, self.wake)
         except BaseException:
             super().__exit__()

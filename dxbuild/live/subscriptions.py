@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from dxbuild.files.inputs import digest_of
 from dxbuild.graph.model import Step
 from dxbuild.live.gate import Connection
-from dxbuild.live.wire import Kind, Request
+from dxbuild.live.wire import MessageKind, Request
 
 
 @dataclass(eq=False, slots=True)
@@ -75,13 +75,15 @@ class Subscriptions:
         return taken
 
     def send_shader(self, subscription: Subscription, data: bytes) -> None:
-        self._send(subscription, data, Kind.SHADER if subscription.awaits_answer else Kind.NEW_SHADER)
+        self._send(
+            subscription, data, MessageKind.SHADER if subscription.awaits_answer else MessageKind.NEW_SHADER
+        )
 
     def send_error(self, subscription: Subscription, text: str) -> None:
-        kind = Kind.ERROR if subscription.awaits_answer else Kind.NEW_ERROR
+        kind = MessageKind.ERROR if subscription.awaits_answer else MessageKind.NEW_ERROR
         self._send(subscription, text.encode(errors="replace"), kind)
 
-    def _send(self, subscription: Subscription, body: bytes, kind: Kind) -> None:
+    def _send(self, subscription: Subscription, body: bytes, kind: MessageKind) -> None:
         """A client that is behind is sent nothing now. Once it has caught up, it gets what is newest then."""
         if not subscription.lacks(digest := digest_of(body)):
             return

@@ -14,7 +14,7 @@ MOST_REQUEST_BYTES = 1024
 MOST_IDS = 1 << 17  # of one client
 
 
-class Kind(IntEnum):
+class MessageKind(IntEnum):
     # From a client.
     HELLO = 1  # the id is the version, and the body the token
     WANT = 2
@@ -56,5 +56,5 @@ class Request(NamedTuple):
         return {axis: value for axis, _, value in words}
 
 
-def message(kind: Kind, id: int = 0, body: bytes = b"") -> bytes:
+def message(kind: MessageKind, id: int = 0, body: bytes = b"") -> bytes:
     return HEAD.pack(len(body), kind, id) + body

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from dxbuild.project.locations import Location
 
-Kind = Literal["shader", "library", "link", "rootsig", "collect"]
+TargetKind = Literal["shader", "library", "link", "rootsig", "collect"]
 # An axis's value or a macro's text. None is "not defined".
 Text = str | None
 Axes = Mapping[str, tuple[Text, ...]]
@@ -26,7 +26,7 @@ class Target(Struct, frozen=True, kw_only=True):
     """
 
     name: str
-    kind: Kind
+    kind: TargetKind
     profile: str  # "" for a shader that DXC does not compile, unless its table gives one
     group: str = ""  # the table's name; the targets of one glob share it
     source: str | None = None  # relative to the project, with forward slashes

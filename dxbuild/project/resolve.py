@@ -10,7 +10,7 @@ from dxbuild.project import schema
 from dxbuild.project.configs import BUILT_IN, Configs
 from dxbuild.project.documents import Documents
 from dxbuild.project.locations import Location
-from dxbuild.project.model import Kind, PluginSettings, Project, Rule, Target, Text, text_of
+from dxbuild.project.model import PluginSettings, Project, Rule, Target, TargetKind, Text, text_of
 from dxbuild.project.paths import Tree, resolve_path
 from dxbuild.project.settings import Layer, command_line_layer, layer_of
 from dxbuild.project.targets import Request, make_targets
@@ -26,7 +26,7 @@ class _Inherited(NamedTuple):
 
 
 class Resolver:
-    """Reads one manifest for one choice of configs: first the outline, and after plugins, the targets."""
+    """Reads one manifest for one choice of configs: first the project, and after plugins, its targets."""
 
     def __init__(self, documents: Documents, tree: Tree, config: str) -> None:
         self.documents = documents
@@ -36,7 +36,7 @@ class Resolver:
         self._files = {documents.top.file or "": (documents.root, documents.top), **documents.others}
         self._inherited: dict[str, _Inherited] = {}
 
-    def outline(self, root: str, out: str | None = None) -> Project:
+    def without_targets(self, root: str, out: str | None = None) -> Project:
         """Return the project without its targets, to which plugins may still add."""
         manifest, top, configs = self.documents.root, self.documents.top, self._configs
         toolchain, place = configs.toolchain() or (manifest.toolchain, top.at("toolchain"))
@@ -99,7 +99,9 @@ class Resolver:
                         place=place,
                     )
 
-    def _tables(self, manifest: schema.Manifest) -> Iterator[tuple[Kind, str, schema.TargetTable, Location]]:
+    def _tables(
+        self, manifest: schema.Manifest
+    ) -> Iterator[tuple[TargetKind, str, schema.TargetTable, Location]]:
         kinds: dict[str, str] = {}
         for kind in (key for key in self.documents.tables if key in schema.TARGET_TABLES):
             for name, table in getattr(manifest, kind).items():
@@ -110,11 +112,11 @@ class Resolver:
                         f"'{name}' is already a {first} target, at {there}",
                         "names are unique across kinds",
                     )
-                yield cast(Kind, kind), name, table, place
+                yield cast(TargetKind, kind), name, table, place
 
     def _request(
         self,
-        kind: Kind,
+        kind: TargetKind,
         name: str,
         table: schema.TargetTable,
         place: Location,

@@ -11,7 +11,7 @@ from dxbuild.project import schema
 from dxbuild.project.defaults import LIBRARY_FLAGS
 from dxbuild.project.flags import with_one_debug_level
 from dxbuild.project.locations import Location
-from dxbuild.project.model import Kind, Rule, Target, check_count, excludes
+from dxbuild.project.model import Rule, Target, TargetKind, check_count, excludes
 from dxbuild.project.paths import Tree, find_sources
 from dxbuild.project.profiles import choose_profile
 from dxbuild.project.settings import Layer
@@ -24,7 +24,7 @@ _GLSL_ENDINGS = (".glsl", *(f".{stage}" for stage in _GLSL_STAGES.split()))
 class Request(NamedTuple):
     """One table, with all that it gets from the rest of the manifest."""
 
-    kind: Kind
+    kind: TargetKind
     name: str
     table: schema.TargetTable
     place: Location
@@ -186,7 +186,7 @@ def _formats(target: Target, layer: Layer) -> list[str]:
     return [given.text for given in layer.formats if given.is_own or target.kind == "shader"]
 
 
-def _flags(kind: Kind, format: str, layer: Layer) -> tuple[str, ...]:
+def _flags(kind: TargetKind, format: str, layer: Layer) -> tuple[str, ...]:
     if format == "spirv":
         flags = ("-spirv", *layer.spirv_flags)
         for register, shift in layer.register_shifts.items():

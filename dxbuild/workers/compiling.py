@@ -11,7 +11,7 @@ from dxbuild.dxc.arguments import has_debug_information
 from dxbuild.dxc.compilation import Compilation
 from dxbuild.dxc.library import Dxc, Outcome
 from dxbuild.dxc.preprocess import preprocess, reads_clock, warnings_of
-from dxbuild.dxc.slicing.outline import outline_of
+from dxbuild.dxc.slicing.inventory import inventory_of
 from dxbuild.dxc.slicing.relocate import LineMap
 from dxbuild.dxc.slicing.remark import are_clear
 from dxbuild.dxc.slicing.shortcuts import Shortcut
@@ -79,7 +79,7 @@ def scan_and_slice(job: protocol.Scan, dxc: Dxc, read: Read) -> tuple[protocol.S
     scanned = replace(
         scanned,
         key=text.key,
-        form=text.form,
+        macro_use=text.macro_use,
         essences=text.essences(),
         unreached=protocol.packed(text.unreached_ids()),
         text=outcome.data if job.wants_text and len(outcome.data) <= _LARGE_TEXT else b"",
@@ -98,7 +98,7 @@ def compile(job: protocol.Compile, dxc: Dxc, read: Read) -> protocol.Compiled:
     if text is None or compiled.data is None:
         return compiled
     compiled = _with_remarks(compiled, job.scanned, text, experience)
-    return replace(compiled, form=text.form, outline=outline_of(text.described()))
+    return replace(compiled, macro_use=text.macro_use, inventory=inventory_of(text.described()))
 
 
 def check(job: protocol.CheckUnreached, dxc: Dxc, read: Read) -> protocol.Compiled:
@@ -155,7 +155,7 @@ def _compile_text(
         experience.learn(text.unreached_ids())
         experience.spare_seconds += 0.15 * compiled.seconds
         return replace(
-            compiled, diagnostics=job.scanned.warnings, remarks=(), outline=outline_of(text.described())
+            compiled, diagnostics=job.scanned.warnings, remarks=(), inventory=inventory_of(text.described())
         )
     experience.spare_seconds -= compiled.seconds
     if compiled.diagnostics and (number := compiled.diagnostics[0].line):

@@ -39,7 +39,7 @@ class Scanned(_Message, frozen=True):
     reads_clock: bool = False
     warnings: tuple[Diagnostic, ...] = ()  # the preprocessor's
     slicing: bool = True
-    form: bytes = b""  # of the text that is reached; see `dxc.slicing.forms`
+    macro_use: bytes = b""  # of the text that is reached; see `dxc.slicing.macro_use`
     unreached: bytes = b""  # the id of each piece that is not, in 8 bytes
     essences: bytes = b""  # of the inputs, if their comments do not count; see `dxc.slicing.comments`
     text: bytes = b""  # all of it, or none. It spares later jobs the preprocessing
@@ -75,8 +75,8 @@ class Compiled(_Message, frozen=True):
     seconds: float = 0.0
     # The messages that are not the preprocessor's, if all of them have anchors.
     remarks: tuple[Remark, ...] | None = None
-    form: bytes = b""  # the form that those messages hold for; empty if they hold for every form
-    outline: bytes = b""  # see `dxc.slicing.outline`
+    macro_use: bytes = b""  # that which those messages hold for; empty if they hold for any
+    inventory: bytes = b""  # see `dxc.slicing.inventory`
 
 
 class Relocate(_Message, frozen=True):

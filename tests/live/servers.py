@@ -68,8 +68,8 @@ class Serving(Listener):
         host, port, token = self.server.address
         self._clients.append(bare := socket.create_connection((host, port), PATIENCE))
         if greets:
-            bare.sendall(wire.message(wire.Kind.HELLO, wire.VERSION, token.encode()))
-            assert receive(bare)[0] == wire.Kind.WELCOME
+            bare.sendall(wire.message(wire.MessageKind.HELLO, wire.VERSION, token.encode()))
+            assert receive(bare)[0] == wire.MessageKind.WELCOME
         return bare
 
     def progress(self, build):

@@ -94,12 +94,15 @@ def test_it_outlasts_a_server_that_is_garbled_or_stops_in_mid_message(client, ga
         client(game.root, 1, *mock.getsockname(), "t") as running,
     ):
         mock.settimeout(PATIENCE)
-        welcome, shader = wire.message(wire.Kind.WELCOME), wire.message(wire.Kind.SHADER, 0, b"\x01\x02")
+        welcome, shader = (
+            wire.message(wire.MessageKind.WELCOME),
+            wire.message(wire.MessageKind.SHADER, 0, b"\x01\x02"),
+        )
         with mock.accept()[0] as connection:
             connection.sendall(b"HTTP/1.1 400 Bad Request\r\n")
             next_line(running, "state what answers is not")
         with mock.accept()[0] as connection:
-            connection.sendall(welcome + wire.message(wire.Kind.SHADER, 999, b"?") + shader[:-1])
+            connection.sendall(welcome + wire.message(wire.MessageKind.SHADER, 999, b"?") + shader[:-1])
             next_line(running, "state connected")  # so its frames go on
         with mock.accept()[0] as connection:
             connection.sendall(welcome + shader)

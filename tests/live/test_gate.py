@@ -9,7 +9,7 @@ import pytest
 from dxbuild.errors import DxbuildError
 from dxbuild.live import gate, wire
 from dxbuild.live.client import Client
-from dxbuild.live.wire import Kind, Request, message
+from dxbuild.live.wire import MessageKind, Request, message
 from tests.live.servers import PATIENCE, Serving, compiled, receive
 from tests.projects import pixel
 from tests.tools import wait_until
@@ -58,28 +58,28 @@ def test_a_wrong_token_is_refused(serving):
 def test_a_client_that_breaks_a_rule_is_told_and_dropped_and_no_other_is(serving, dxc):
     client, token = serving.connect(), serving.server.address.token.encode()
     for greets, sent, said in [
-        (False, message(Kind.WANT, 0, b"a\0\0"), "token"),
-        (False, message(Kind.HELLO, 2, token), "version 1"),
+        (False, message(MessageKind.WANT, 0, b"a\0\0"), "token"),
+        (False, message(MessageKind.HELLO, 2, token), "version 1"),
         (False, b"GET / HTTP/1.1\r\n\r\n", "at most 1,024 bytes"),
-        (True, wire.HEAD.pack(2**32 - 1, Kind.WANT, 0), "at most 1,024 bytes"),
-        (True, message(Kind.WANT, wire.MOST_IDS, b"a\0\0"), "below 131,072"),
-        (True, message(Kind.WANT, 0, b"a"), "a target, a variant and a format"),
-        (True, message(Kind.WANT, 0, b"\xff\0\0"), "UTF-8"),
-        (True, message(Kind.SHADER), "no request of kind 103"),
+        (True, wire.HEAD.pack(2**32 - 1, MessageKind.WANT, 0), "at most 1,024 bytes"),
+        (True, message(MessageKind.WANT, wire.MOST_IDS, b"a\0\0"), "below 131,072"),
+        (True, message(MessageKind.WANT, 0, b"a"), "a target, a variant and a format"),
+        (True, message(MessageKind.WANT, 0, b"\xff\0\0"), "UTF-8"),
+        (True, message(MessageKind.SHADER), "no request of kind 103"),
     ]:
         bare = serving.raw(greets)
         bare.sendall(sent)
         kind, _, body = receive(bare)
-        assert kind == Kind.REFUSED and said in body.decode()
+        assert kind == MessageKind.REFUSED and said in body.decode()
         assert bare.recv(1) == b""
     assert client.get("a") == compiled(dxc, 1)
 
 
 def test_a_request_may_come_a_byte_at_a_time(serving, dxc):
     bare = serving.raw()
-    for byte in message(Kind.PING) + message(Kind.WANT, 7, b"a\0\0dxil"):
+    for byte in message(MessageKind.PING) + message(MessageKind.WANT, 7, b"a\0\0dxil"):
         bare.sendall(bytes([byte]))
-    assert receive(bare) == (Kind.SHADER, 7, compiled(dxc, 1))
+    assert receive(bare) == (MessageKind.SHADER, 7, compiled(dxc, 1))
 
 
 def test_silent_connections_keep_no_game_out_and_clients_are_limited(serving, dxc, monkeypatch):
@@ -93,7 +93,7 @@ def test_silent_connections_keep_no_game_out_and_clients_are_limited(serving, dx
 
 def test_a_client_that_does_not_read_holds_no_one_up_and_later_gets_the_newest(project, serving, dxc):
     slow, count = serving.raw(), 8000  # far more than the system's buffers take
-    slow.sendall(b"".join(message(Kind.WANT, id, b"a\0\0") for id in range(count)))
+    slow.sendall(b"".join(message(MessageKind.WANT, id, b"a\0\0") for id in range(count)))
     wait_until(lambda: any(each._is_paused for each in list(serving.server.gate.clients)))
     client = serving.connect()
     assert client.get("a") == compiled(dxc, 1)

@@ -25,7 +25,7 @@ from dxbuild.importers.shadermake.compiles import Config
 from dxbuild.importers.shadermake.drafting import from_shadermake
 from dxbuild.importers.shadermake.options import GLOBAL, Given
 from dxbuild.importers.sources.folder import from_folder
-from dxbuild.importers.sources.outline import Survey
+from dxbuild.importers.sources.survey import Survey
 from dxbuild.importers.tables.writing import manifest_text
 
 _STARTER = Path(dxbuild.__file__).parent / "data" / "starter"

@@ -1,4 +1,4 @@
-"""Preprocess sources for `dxbuild init`, and outline them. Both happen in workers, as DXC must."""
+"""Preprocess sources for `dxbuild init`, and examine them. Both happen in workers, as DXC must."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -10,7 +10,7 @@ from dxbuild.dxc.compilation import Bench, Compilation
 from dxbuild.errors import DxbuildError
 from dxbuild.files.paths import cache_folder
 from dxbuild.files.tracked import TrackedFiles
-from dxbuild.importers.sources.outline import Outline, Request, outline
+from dxbuild.importers.sources.survey import Findings, Request, examine
 from dxbuild.toolchain.choose import Requirement, choose
 from dxbuild.workers import protocol
 from dxbuild.workers.pool import Pool
@@ -30,11 +30,11 @@ class Surveyor:
         if self._pool:
             self._pool.close()
 
-    def survey(self, requests: Sequence[Request]) -> list[Outline]:
-        handler = f"{__name__}:{outline_in_worker.__name__}"
+    def survey(self, requests: Sequence[Request]) -> list[Findings]:
+        handler = f"{__name__}:{examine_in_worker.__name__}"
         calls = [protocol.Call(handler, msgspec.msgpack.encode(request)) for request in requests]
         futures = [self._workers().submit(call) for call in calls]
-        return [_outline_in(future.result()) for future in futures]
+        return [_findings_in(future.result()) for future in futures]
 
     def _workers(self) -> Pool:
         if self._pool is None:
@@ -45,20 +45,20 @@ class Surveyor:
         return self._pool
 
 
-def _outline_in(reply: protocol.Answer | protocol.Fault) -> Outline:
+def _findings_in(reply: protocol.Answer | protocol.Fault) -> Findings:
     if isinstance(reply, protocol.Fault):
-        return Outline(fault=f"DXC {reply.what}")
-    return msgspec.msgpack.decode(reply.data, type=Outline)
+        return Findings(fault=f"DXC {reply.what}")
+    return msgspec.msgpack.decode(reply.data, type=Findings)
 
 
-def outline_in_worker(payload: bytes, bench: Bench) -> bytes:
+def examine_in_worker(payload: bytes, bench: Bench) -> bytes:
     request = msgspec.msgpack.decode(payload, type=Request)
     unit = Compilation(bench.compiler(), request.source, request.arguments, bench.read)
     try:
         outcome = unit.run(["-P"])
     except DxbuildError as error:
-        return msgspec.msgpack.encode(Outline(fault=error.message))
+        return msgspec.msgpack.encode(Findings(fault=error.message))
     if not outcome.ok:
         errors = (found.message for found in unit.diagnostics(outcome) if found.severity == "error")
-        return msgspec.msgpack.encode(Outline(fault=next(errors, "DXC failed")))
-    return msgspec.msgpack.encode(outline(outcome.data.decode(errors="replace"), request.source))
+        return msgspec.msgpack.encode(Findings(fault=next(errors, "DXC failed")))
+    return msgspec.msgpack.encode(examine(outcome.data.decode(errors="replace"), request.source))

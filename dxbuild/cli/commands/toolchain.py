@@ -10,7 +10,7 @@ import msgspec
 from dxbuild.cache.sqlite import LocalStore
 from dxbuild.cli.arguments import add_compiler_option, located
 from dxbuild.cli.console.printer import Printer, table
-from dxbuild.engine.load import MANIFEST, find_manifest, read_outline
+from dxbuild.engine.load import MANIFEST, find_manifest, read_without_targets
 from dxbuild.errors import ManifestError
 from dxbuild.files.paths import cache_folder
 from dxbuild.files.tracked import TrackedFiles
@@ -72,7 +72,7 @@ def _wish(args: argparse.Namespace) -> tuple[TrackedFiles, Requirement]:
     except ManifestError:
         return TrackedFiles(os.getcwd()), Requirement(args.dxc)
     with located(args) as (options, files, manifest):
-        project, _ = read_outline(options, files, manifest)
+        project, _ = read_without_targets(options, files, manifest)
     return files, Requirement(args.dxc, project.toolchain_path, project.toolchain_version)
 
 

@@ -12,7 +12,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from dxbuild.diagnostics import Anchor, Diagnostic
-from dxbuild.dxc.slicing.forms import name_in_mark
+from dxbuild.dxc.slicing.macro_use import name_in_mark
 from dxbuild.dxc.slicing.remark import Remark
 from dxbuild.dxc.slicing.slice import Slice
 from dxbuild.hlsl import tokens_of

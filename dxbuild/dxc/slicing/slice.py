@@ -19,8 +19,8 @@ from dxbuild.dxc.compilation import Compilation
 from dxbuild.dxc.preprocess import redefines_matrix_order, split_macros
 from dxbuild.dxc.slicing import shelf, shortcuts
 from dxbuild.dxc.slicing.comments import ESSENCE_BYTES
-from dxbuild.dxc.slicing.forms import forms_of, name_in_mark, source_file
-from dxbuild.dxc.slicing.outline import Reached, mark_of
+from dxbuild.dxc.slicing.inventory import Reached, mark_of
+from dxbuild.dxc.slicing.macro_use import macro_uses_of, name_in_mark, source_file
 from dxbuild.dxc.slicing.shortcuts import Shortcut
 from dxbuild.files.inputs import Inputs
 from dxbuild.hlsl import Declaration, Kind, render
@@ -117,21 +117,21 @@ class Slice:
         return hashlib.sha256(repr((context, self._macros)).encode() + body).digest()
 
     @cached_property
-    def form(self) -> bytes:
-        """Compiles with one key and one form also give the same messages about the pieces that they reach."""
-        pairs = zip(self.pieces, self._forms, strict=True)
-        forms = [form for piece, form in pairs if form and piece.declaration not in self.unreached]
+    def macro_use(self) -> bytes:
+        """Compiles that agree in this and in their key give the same messages about what they reach."""
+        pairs = zip(self.pieces, self._macro_uses, strict=True)
+        uses = [use for piece, use in pairs if use and piece.declaration not in self.unreached]
         if self.allowed is Shortcut.SHARE:
             # Some of the warnings that are off by default spare headers, and others spare the source itself.
-            forms += [name_in_mark(piece.declaration.file) == self._source.name for piece in self.pieces]
-        return digest(array("Q", forms).tobytes())
+            uses += [name_in_mark(piece.declaration.file) == self._source.name for piece in self.pieces]
+        return digest(array("Q", uses).tobytes())
 
     @cached_property
     def ids(self) -> Sequence[int]:
         """A number for each piece. DXC's front end says the same of all pieces with one number."""
         identified = identify(self._passages)
         context = number(digest(identified.late, repr([*without_entry(self._flags)]).encode()))
-        return [context ^ id ^ form for id, form in zip(identified.ids, self._forms, strict=True)]
+        return [context ^ id ^ use for id, use in zip(identified.ids, self._macro_uses, strict=True)]
 
     def essences(self) -> bytes:
         """Return the essence of each input, or nothing if an edit to a comment might count."""
@@ -187,9 +187,9 @@ class Slice:
         return _MARK.sub(b"", b"\n" + text) + self._macros
 
     @cached_property
-    def _forms(self) -> list[int]:
+    def _macro_uses(self) -> list[int]:
         elsewhere = digest(*(file.digest for file in self.sources.values() if file.renumbers))
-        return [form for pieces in self._passages for form in forms_of(pieces, self.sources, elsewhere)]
+        return [use for pieces in self._passages for use in macro_uses_of(pieces, self.sources, elsewhere)]
 
     def _declarations(self) -> Iterator[Declaration]:
         return (piece.declaration for pieces in self._passages for piece in pieces.outer)

@@ -1,4 +1,4 @@
-"""The kinds of step. Each is a module with the two functions of `Kind`."""
+"""The kinds of step. Each is a module with the two functions of `StepKind`."""
 
 from typing import Protocol
 
@@ -19,7 +19,7 @@ from dxbuild.hooks.specs import IN_WORKERS
 from dxbuild.toolchain.choose import Toolchain
 
 
-class Kind(Protocol):
+class StepKind(Protocol):
     def signature(self, step: Step, workspace: Workspace, toolchain: Toolchain) -> Signature:
         """Return what `step` is asked to do. It may look at its `sources`' targets, but at no variant."""
 
@@ -27,7 +27,7 @@ class Kind(Protocol):
         """Do it. Its needs are up to date. Raises StepFailed or DxbuildError."""
 
 
-KINDS: dict[str, Kind] = {"compile": compile, "link": link, "prebuilt": prebuilt, "collect": collect}
+KINDS: dict[str, StepKind] = {"compile": compile, "link": link, "prebuilt": prebuilt, "collect": collect}
 
 
 class Signatures:

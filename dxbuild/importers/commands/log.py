@@ -13,7 +13,7 @@ from dxbuild.importers.draft import Draft
 from dxbuild.importers.files import NameIndex, Tree, as_text, must_read, name_in
 from dxbuild.importers.shader import Shader
 from dxbuild.importers.sources.completing import complete
-from dxbuild.importers.sources.outline import Survey
+from dxbuild.importers.sources.survey import Survey
 from dxbuild.importers.tables.items import add_items
 from dxbuild.importers.tables.naming import shared_length
 

@@ -17,7 +17,7 @@ from dxbuild.importers.shader import Configured, Shader
 from dxbuild.importers.sources.completing import complete
 from dxbuild.importers.sources.folder import SOURCE, propose
 from dxbuild.importers.sources.includes import Includes
-from dxbuild.importers.sources.outline import Survey
+from dxbuild.importers.sources.survey import Survey
 from dxbuild.importers.tables.items import add_items
 
 

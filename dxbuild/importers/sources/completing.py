@@ -8,7 +8,7 @@ from dxbuild.importers.draft import Draft
 from dxbuild.importers.files import Tree
 from dxbuild.importers.shader import Configured, Shader
 from dxbuild.importers.sources.includes import Includes
-from dxbuild.importers.sources.outline import Outline, Request, Survey
+from dxbuild.importers.sources.survey import Findings, Request, Survey
 
 # Before 2021, HLSL is FXC's language: ?: and && take vectors, and structs of one layout convert.
 FXC_LANGUAGE = ["-HV", "2018"]
@@ -17,25 +17,25 @@ _FIRST_MODEL = {"lib": 3, "ms": 5, "as": 5}
 
 def request_for(source: str, include: Sequence[str], more: Sequence[str] = (), stage: str = "ps") -> Request:
     return Request(
-        source, ("-T", f"{stage}_{model_for(stage, Outline())}", *(f"-I{i}" for i in include), *more)
+        source, ("-T", f"{stage}_{model_for(stage, Findings())}", *(f"-I{i}" for i in include), *more)
     )
 
 
-def model_for(stage: str, found: Outline) -> str:
+def model_for(stage: str, found: Findings) -> str:
     return f"6_{max(found.model, _FIRST_MODEL.get(stage, 0))}"
 
 
 def complete(shaders: Sequence[Configured], tree: Tree, survey: Survey, draft: Draft) -> list[Configured]:
     """Return the shaders, each with a stage and a model. A note names those for which none can be found."""
     unsettled = [shader for own in shaders for shader in own.values() if not (shader.stage and shader.model)]
-    outlines = _outlines(unsettled, survey)
+    findings = _survey_all(unsettled, survey)
     # With no model, Visual Studio runs FXC. But an engine may list shaders there that it builds by itself,
     # with DXC and with include folders of its own.
     listed = [shader for shader in unsettled if not shader.for_fxc]
-    if lost := [shader for shader in listed if outlines[_request(shader)].fault]:
+    if lost := [shader for shader in listed if findings[_request(shader)].fault]:
         _infer_includes(lost, tree, draft)
-        outlines |= _outlines(lost, survey)
-    listed_for_dxc = any(outlines[_request(shader)].for_dxc for shader in listed)
+        findings |= _survey_all(lost, survey)
+    listed_for_dxc = any(findings[_request(shader)].for_dxc for shader in listed)
     completed: list[Configured] = []
     for configured in shaders:
         versions: dict[int, Configured] = {}
@@ -43,7 +43,7 @@ def complete(shaders: Sequence[Configured], tree: Tree, survey: Survey, draft: D
             if shader.stage and shader.model:
                 versions.setdefault(0, {})[config] = shader
                 continue
-            found = outlines[_request(shader)]
+            found = findings[_request(shader)]
             for_dxc = found.for_dxc or (listed_for_dxc and not shader.for_fxc)
             for index, staged in enumerate(_with_stage(shader, found, draft)):
                 versions.setdefault(index, {})[config] = _with_model(staged, found, for_dxc, draft)
@@ -57,7 +57,7 @@ def _request(shader: Shader) -> Request:
     return request_for(shader.source, shader.include, more, shader.stage or "ps")
 
 
-def _outlines(shaders: list[Shader], survey: Survey) -> dict[Request, Outline]:
+def _survey_all(shaders: list[Shader], survey: Survey) -> dict[Request, Findings]:
     requests = list(dict.fromkeys(map(_request, shaders)))
     return dict(zip(requests, survey(requests), strict=True))
 
@@ -70,7 +70,7 @@ def _infer_includes(shaders: list[Shader], tree: Tree, draft: Draft) -> None:
             shader.include = [*shader.include, *missing]
 
 
-def _with_stage(shader: Shader, found: Outline, draft: Draft) -> Iterator[Shader]:
+def _with_stage(shader: Shader, found: Findings, draft: Draft) -> Iterator[Shader]:
     """Yield the shader with its stage; or, if the source has other entry points instead, one for each."""
     shown = found.entries.get(shader.entry, "lib" if "lib" in found.entries.values() else "")
     if shader.stage:
@@ -102,7 +102,7 @@ def _with_suffix(name: str, suffix: str) -> str:
     return name and suffix.join(posixpath.splitext(name))
 
 
-def _with_model(shader: Shader, found: Outline, for_dxc: bool, draft: Draft) -> Shader:
+def _with_model(shader: Shader, found: Findings, for_dxc: bool, draft: Draft) -> Shader:
     if shader.model:
         return shader
     shader = replace(shader, model=model_for(shader.stage, found), flags=list(shader.flags))

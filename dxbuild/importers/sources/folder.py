@@ -9,7 +9,7 @@ from dxbuild.importers.draft import STAGE_NAMES, Draft, Item, Settings, stem_of
 from dxbuild.importers.files import Tree
 from dxbuild.importers.sources.completing import FXC_LANGUAGE, model_for, request_for
 from dxbuild.importers.sources.includes import Includes
-from dxbuild.importers.sources.outline import Outline, Survey, outline
+from dxbuild.importers.sources.survey import Findings, Survey, examine
 from dxbuild.importers.tables.entries import entry_axis
 
 SOURCE = re.compile(r".*\.(?:hlsl|fx)", re.I | re.S)
@@ -37,7 +37,7 @@ def propose(tree: Tree, sources: Sequence[str], survey: Survey, draft: Draft) ->
     includes = Includes(tree, sources)
     included = {name for source in sources for name in includes.reached_from(source)[1:]}
     stems = Counter(stem_of(source).casefold() for source in sources)
-    for source, found in zip(sources, _outlines(sources, includes, survey), strict=True):
+    for source, found in zip(sources, _survey_all(sources, includes, survey), strict=True):
         name = stem_of(source) if stems[stem_of(source).casefold()] == 1 else posixpath.splitext(source)[0]
         items = _items(name, source, found, includes.folders, draft.configs)
         draft.items += items
@@ -46,18 +46,18 @@ def propose(tree: Tree, sources: Sequence[str], survey: Survey, draft: Draft) ->
     return included
 
 
-def _outlines(sources: Sequence[str], includes: Includes, survey: Survey) -> list[Outline]:
+def _survey_all(sources: Sequence[str], includes: Includes, survey: Survey) -> list[Findings]:
     """Preprocess each source as a pixel shader, and as other stages too if it asks DXC which it is."""
-    outlines = survey([request_for(source, includes.folders) for source in sources])
+    findings = survey([request_for(source, includes.folders) for source in sources])
     for index, source in enumerate(sources):
         if "__SHADER_TARGET_STAGE" in includes.text(source):
             stages = [stage for stage in STAGE_NAMES if stage not in ("ps", "lib", "rootsig")]
             for other in survey([request_for(source, includes.folders, stage=stage) for stage in stages]):
-                outlines[index] = outlines[index].with_entries_of(other)
-    return outlines
+                findings[index] = findings[index].with_entries_of(other)
+    return findings
 
 
-def _items(name: str, source: str, found: Outline, include: list[str], configs: list[str]) -> list[Item]:
+def _items(name: str, source: str, found: Findings, include: list[str], configs: list[str]) -> list[Item]:
     shared: Settings = {"include": include, "flags": []}
     if found.sixteen_bits:
         shared["flags"] = ["-enable-16bit-types"]
@@ -87,7 +87,7 @@ def _items(name: str, source: str, found: Outline, include: list[str], configs: 
     return items
 
 
-def _note_the_rest(source: str, found: Outline, proposed: bool, includes: Includes, draft: Draft) -> None:
+def _note_the_rest(source: str, found: Findings, proposed: bool, includes: Includes, draft: Draft) -> None:
     """Name what is left out of a source, and why."""
     if found.fault:
         draft.leave_out("these cannot be preprocessed, and are left out", f"{source} ({found.fault})")
@@ -97,7 +97,7 @@ def _note_the_rest(source: str, found: Outline, proposed: bool, includes: Includ
         draft.leave_out(why, f"{source} ({', '.join(found.unclear)})")
     # The text as it is written also has what the preprocessor dropped.
     files = [source] if proposed else includes.reached_from(source)
-    written = outline("\n".join(map(includes.text, files)), source)
+    written = examine("\n".join(map(includes.text, files)), source)
     if dropped := [entry for entry in written.entries if entry not in [*found.entries, *found.unclear]]:
         why = "these entry points are under an #if that needs one of your defines, and are left out"
         draft.leave_out(why, f"{source} ({', '.join(dropped)})")

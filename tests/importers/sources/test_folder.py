@@ -2,7 +2,7 @@
 
 import pytest
 
-from dxbuild.importers.sources.outline import outline
+from dxbuild.importers.sources.survey import examine
 from tests.importers.imported import commands, init
 from tests.projects import pixel
 
@@ -83,4 +83,4 @@ def test_no_starter_is_written_among_shaders_that_cannot_be_read(project):
     ],
 )
 def test_stages_by_semantics(text, entries):
-    assert outline(text, "x.hlsl").entries == entries
+    assert examine(text, "x.hlsl").entries == entries

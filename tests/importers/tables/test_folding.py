@@ -45,7 +45,7 @@ def expected(own):
 def expanded(text, config):
     resolver = Resolver(Documents(*manifest.parse(text.encode(), "dxbuild.toml")), AnyFile(), config)
     found = {}
-    for name, step in Plan(resolver.with_targets(resolver.outline(""))).steps.items():
+    for name, step in Plan(resolver.with_targets(resolver.without_targets(""))).steps.items():
         given = sort_arguments(arguments(step), str)
         compile = step.target.source, given.take("T"), given.take("E"), macros(given.defines)
         found[name] = *compile, sorted(given.flags + given.refused), step.variable or ""

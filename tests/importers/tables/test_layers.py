@@ -36,7 +36,7 @@ def test_every_target_keeps_its_settings_in_every_config(choices, data):
     written, place = manifest.parse(text.encode(), "dxbuild.toml")
     for config in CONFIGS:
         resolver = Resolver(Documents(written, place), AnyFile(), config)
-        project = resolver.with_targets(resolver.outline(""))
+        project = resolver.with_targets(resolver.without_targets(""))
         found = {target.source: target for target in project.targets.values()}
         assert found.keys() == {item.source for item in items if config in item.settings}
         for item in (item for item in items if config in item.settings):

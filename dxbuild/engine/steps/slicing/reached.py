@@ -5,7 +5,7 @@ from contextlib import closing
 
 import msgspec
 
-from dxbuild.dxc.slicing.outline import Reached
+from dxbuild.dxc.slicing.inventory import Reached
 from dxbuild.engine.steps.commands import arguments
 from dxbuild.engine.workspace import Workspace
 from dxbuild.files.paths import shelf_folder

@@ -60,7 +60,7 @@ class Sharing:
         """Store a compile of this very text for others."""
         cache, remarks = self._context.cache, compiled.remarks
         self._verdicts.learn(self._unreached, compiled)
-        shared = replace(result, diagnostics=(), form=compiled.form, outline=compiled.outline)
+        shared = replace(result, diagnostics=(), macro_use=compiled.macro_use, inventory=compiled.inventory)
         if are_clear(remarks):
             reached = [remark for remark in remarks if remark.unreached is None]
             cache.put(self.key, replace(_with(shared, reached), accepted=self._to_store(b"")))
@@ -70,7 +70,7 @@ class Sharing:
             cache.put(self._whole_key, _with(shared, remarks))
 
     def _suits(self, shared: Result) -> bool:
-        return shared.form in (b"", self._job.scanned.form)
+        return shared.macro_use in (b"", self._job.scanned.macro_use)
 
     def _await_verdicts(self) -> Task[bool]:
         """Have all unreached code checked, once for all variants. Say whether the verdicts can be used."""

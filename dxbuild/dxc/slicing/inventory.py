@@ -13,7 +13,7 @@ class Reached(NamedTuple):
     name: str  # empty for a pragma, and for what is not understood
     file: str
     is_function: bool
-    mark: bytes  # an outline is these, one after the other
+    mark: bytes  # an inventory is these, one after the other
 
 
 def mark_of(name: str, fingerprint: bytes) -> bytes:
@@ -21,13 +21,13 @@ def mark_of(name: str, fingerprint: bytes) -> bytes:
     return (short_name + fingerprint)[:_MARK_BYTES]
 
 
-def outline_of(reached: Iterable[Reached]) -> bytes:
+def inventory_of(reached: Iterable[Reached]) -> bytes:
     return b"".join([piece.mark for piece in reached])
 
 
-def compare(outline: bytes, now: list[Reached]) -> tuple[list[Reached], list[Reached]]:
-    """Return the pieces that have changed since `outline`, and those whose names it does not have."""
-    marks = {outline[start : start + _MARK_BYTES] for start in range(0, len(outline), _MARK_BYTES)}
+def compare(inventory: bytes, now: list[Reached]) -> tuple[list[Reached], list[Reached]]:
+    """Return the pieces that have changed since `inventory`, and those whose names it does not have."""
+    marks = {inventory[start : start + _MARK_BYTES] for start in range(0, len(inventory), _MARK_BYTES)}
     names = {mark[:_NAME_BYTES] for mark in marks}
     different = [piece for piece in now if piece.mark not in marks]
     changed = [piece for piece in different if piece.mark[:_NAME_BYTES] in names]

@@ -14,7 +14,7 @@ from dxbuild.hlsl.tokens import MARKED_FILE
 from dxbuild.importers.draft import STAGE_NAMES, stem_of
 
 
-class Outline(Struct, frozen=True):
+class Findings(Struct, frozen=True):
     """What one source offers and needs."""
 
     entries: dict[str, str] = {}  # the stage of each entry point; "lib" for one that only a library can hold
@@ -32,7 +32,7 @@ class Outline(Struct, frozen=True):
         names = self.own or (["main"] if "main" in self.entries else self.entries)
         return {name: self.entries[name] for name in names}
 
-    def with_entries_of(self, other: "Outline") -> "Outline":
+    def with_entries_of(self, other: "Findings") -> "Findings":
         """Add the entry points that the same source has with other macros."""
         own = list(dict.fromkeys([*self.own, *other.own]))
         return replace(self, entries=other.entries | self.entries, own=own)
@@ -43,8 +43,8 @@ class Request(NamedTuple):
     arguments: tuple[str, ...]  # for the preprocessor
 
 
-# Preprocesses each source with DXC, and outlines it. The command line supplies this.
-Survey = Callable[[Sequence[Request]], list[Outline]]
+# Preprocesses each source with DXC, and examines it. The command line supplies this.
+Survey = Callable[[Sequence[Request]], list[Findings]]
 
 _BY_ATTRIBUTE = {
     "lib": r'shader\s*\(\s*"(?:raygeneration|closesthit|anyhit|miss|intersection|callable|node)"',
@@ -94,7 +94,7 @@ class _Block(NamedTuple):
     own: bool  # it is in the source itself
 
 
-def outline(text: str, source: str) -> Outline:
+def examine(text: str, source: str) -> Findings:
     """`text` has no comments. Its #line directives, if it has any, tell the source from its headers."""
     blocks = [block for block in _blocks(_without_directives(text)) if not _TECHNIQUE.search(block.head)]
     words = set(re.findall(r"\w+", " ".join(set(text.splitlines()))))
@@ -122,7 +122,7 @@ def outline(text: str, source: str) -> Outline:
         _model(text, words - defined), 3 if "lib" in entries.values() else 0, 2 if sixteen_bits else 0
     )
     for_dxc = bool(model or words & _NOT_IN_FXC or (called - defined) & _CALLS_NOT_IN_FXC)
-    return Outline(entries, own, unclear, exports, model, sixteen_bits, for_dxc)
+    return Findings(entries, own, unclear, exports, model, sixteen_bits, for_dxc)
 
 
 def _model(text: str, words: set[str]) -> int:

@@ -1,6 +1,6 @@
 """Tell where a source uses macros. Tokens that warn when written out may not when a macro gives them.
 
-A piece's form is a digest of those of its source lines that preprocessing changed, or 0 if none were.
+A piece's macro use is a digest of those of its source lines that preprocessing changed, or 0 if none were.
 """
 
 import codecs
@@ -54,21 +54,21 @@ def name_in_mark(file: str) -> str:
     return name_of(unescaped(file))
 
 
-def forms_of(pieces: Pieces, sources: Mapping[str, SourceFile], elsewhere: bytes) -> list[int]:
-    """Return the form of each piece. `elsewhere` stands for any line of a file that renumbers its lines."""
+def macro_uses_of(pieces: Pieces, sources: Mapping[str, SourceFile], elsewhere: bytes) -> list[int]:
+    """Return each piece's macro use. `elsewhere` stands for any line of a file that renumbers its lines."""
     files = tuple([sources.get(name_in_mark(file)) for file in pieces.files])
     if all(file and not file.renumbers for file in files):
         elsewhere = b""
-    return _forms(pieces, files, elsewhere)
+    return _macro_uses(pieces, files, elsewhere)
 
 
 @lru_cache(maxsize=1 << 12)
-def _forms(pieces: Pieces, files: tuple[SourceFile | None, ...], elsewhere: bytes) -> list[int]:
+def _macro_uses(pieces: Pieces, files: tuple[SourceFile | None, ...], elsewhere: bytes) -> list[int]:
     written = {
         name: file.squeezed if file and not file.renumbers else []
         for name, file in zip(pieces.files, files, strict=True)
     }
-    forms = []
+    uses = []
     for piece in pieces.all:
         changed: list[bytes] = []
         for file, line, text in piece.stretches():
@@ -78,5 +78,5 @@ def _forms(pieces: Pieces, files: tuple[SourceFile | None, ...], elsewhere: byte
                 for source, result in zip_longest(lines, results):
                     if result and result != source:
                         changed += (elsewhere if source is None else _line_digest(source), result)
-        forms.append(number(digest(piece.fingerprint, *changed)) if changed else 0)
-    return forms
+        uses.append(number(digest(piece.fingerprint, *changed)) if changed else 0)
+    return uses
