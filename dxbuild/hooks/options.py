@@ -23,12 +23,13 @@ def checked_options(declared: Any, settings: PluginSettings) -> Any:
 
 def _checked(value: Any, kind: Any, place: Location, owner: str) -> Any:
     """msgspec would pass over a dataclass's unknown keys, so those are converted here, at any depth."""
+    if not _has_dataclass(kind):
+        return convert(value, kind, place)
+    kind = _choice_for(value, kind)
     origin, inner = typing.get_origin(kind), typing.get_args(kind)
-    if origin in (UnionType, typing.Union) and isinstance(value, dict):
-        kind = next(filter(dataclasses.is_dataclass, inner), kind)
-    if origin is list and isinstance(value, list) and dataclasses.is_dataclass(inner[0]):
+    if origin is list and isinstance(value, list):
         return [_checked(item, inner[0], place, owner) for item in value]
-    if origin is dict and isinstance(value, dict) and dataclasses.is_dataclass(inner[1]):
+    if origin is dict and isinstance(value, dict):
         return {key: _checked(item, inner[1], place.at(key), owner) for key, item in value.items()}
     if not (isinstance(value, dict) and isinstance(kind, type) and dataclasses.is_dataclass(kind)):
         return convert(value, kind, place)
@@ -41,3 +42,17 @@ def _checked(value: Any, kind: Any, place: Location, owner: str) -> Any:
         if key not in value and field.default is field.default_factory is dataclasses.MISSING:
             raise place.error(f"{owner} needs the option '{key}'", f"add a line `{key} = ...`")
     return kind(**{key: _checked(item, hints[key], place.at(key), owner) for key, item in value.items()})
+
+
+def _has_dataclass(kind: Any) -> bool:
+    return dataclasses.is_dataclass(kind) or any(map(_has_dataclass, typing.get_args(kind)))
+
+
+def _choice_for(value: Any, kind: Any) -> Any:
+    """Return the choice of a union that takes a table or a list to a dataclass, or else `kind` itself."""
+    if typing.get_origin(kind) in (UnionType, typing.Union):
+        for choice in filter(_has_dataclass, typing.get_args(kind)):
+            written_as = dict if dataclasses.is_dataclass(choice) else typing.get_origin(choice)
+            if type(value) is written_as:
+                return choice
+    return kind

@@ -65,3 +65,27 @@ def test_an_option_cannot_have_a_reserved_name(project):
 def test_undeclared_options_are_a_dict(project):
     add_plugin(project, "def dxbuild_collect(options): pass", 'anything = [1]\nconfigs = ["release"]')
     assert project.load().plugins[0].options == {"anything": [1]}
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [
+        ("list[Server] | None", "[@]"),
+        ("dict[str, Server] | None", "{ x = @ }"),
+        ("list[Server | None]", "[@]"),
+        ("list[list[Server]]", "[[@]]"),
+        ("dict[str, list[Server]]", "{ x = [@] }"),
+        ("dict[str, Server | str]", '{ x = @, y = "b" }'),
+    ],
+)
+def test_an_unknown_key_is_an_error_within_any_type(project, kind, value):
+    def load(server):
+        project.manifest("")
+        add_plugin(
+            project, PLUGIN.replace("Server | None", kind), f"level = 1\nmain = {value}".replace("@", server)
+        )
+        return project.load().plugins[0].options
+
+    assert "Server(host='a', port=1)" in repr(load('{ host = "a", port = 1 }').main)
+    with pytest.raises(ManifestError, match="unknown option 'prot'"):
+        load('{ host = "a", prot = 1 }')
