@@ -26,6 +26,7 @@ Found = dict[str, File | None]
 _MOST_COMMON_READS = 64  # each step's record lists these, so they must not grow with the project
 _WRITING = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_TRUNC
 _NOT_FILES = ("/dev/", "/proc/", "/sys/", "\\\\.\\")
+_NOT_IN_A_NAME = re.compile(r"[\0-\x1f\ud800-\udfff]")  # control characters, and bytes that are not text
 # What these parts of the standard library open is their own affair.
 _HOUSEKEEPING = re.compile(
     r"_frozen_importlib|importlib\.(_bootstrap|metadata)|(zipimport|linecache|tempfile|subprocess):|shutil:_?rmtree"
@@ -141,14 +142,15 @@ class Reads:
         path = os.path.abspath(os.fsdecode(given))
         if path.startswith(_NOT_FILES) and not path.startswith(self.files.root):
             return None
-        if f"{os.sep}.dxbuild" in path or not path.isprintable():
+        if _NOT_IN_A_NAME.search(path):
             return None
         folder, inner = path, None
         while folder != inner:
             if folder in self.passed_over:
                 return None
             folder, inner = os.path.dirname(folder), folder
-        return file_name(path, self.files.root)
+        name = file_name(path, self.files.root)
+        return None if "/.dxbuild" in f"/{name}" else name
 
 
 def _widened(name: str, found: File | None, across_folders: bool) -> str:
@@ -325,7 +327,9 @@ _REPLACEMENTS = [
     (owner, name, getattr(owner, name), wrap(getattr(owner, name)))
     for owner, name, wrap in [
         (os, "stat", _noticing),
+        (os, "access", _noticing),
         (os.path, "exists", _noticing),
+        (os.path, "lexists", _noticing),
         (os.path, "isfile", _noticing),
         (os.path, "isdir", _noticing),
         (threading.Thread, "start", _adopting),

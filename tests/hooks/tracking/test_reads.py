@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from tests.hooks.writing import add_plugin
+from tests.projects import Project
 
 HEAD = (
     "import functools, glob, os, pathlib, subprocess, sys, tempfile\nHERE = pathlib.Path(__file__).parent\n"
@@ -31,6 +32,8 @@ def built(project, name="a"):
         ("sorted(os.listdir(HERE / 'data'))", "tools/data/y", "['x']", "['x', 'y']"),
         ("len(list(HERE.rglob('x')))", "tools/data/deep/x", "1", "2"),
         ("(HERE / 'y').exists()", "tools/y", "False", "True"),
+        ("os.access(HERE / 'y', os.R_OK)", "tools/y", "False", "True"),
+        ("os.path.lexists(HERE / 'y')", "tools/y", "False", "True"),
         ("os.path.isdir(HERE / 'more')", "tools/more/x", "False", "True"),
         ("POOL.submit((HERE / 'data/x').read_text).result()", "tools/data/x", "old", "new"),
     ],
@@ -138,3 +141,13 @@ def test_python_is_as_it_was_after_a_hook(project):
     add_reader(project, "1 / 0")
     project.fail()
     assert (os.stat, os.path.exists, type(os.environ), builtins.__import__, sys.meta_path) == before
+
+
+@pytest.mark.parametrize("folder", ["wide\u3000space", "hard\xa0space", ".dxbuild-checkouts"])
+def test_reads_are_noticed_wherever_the_project_lies(project, folder):
+    project = Project(project.root / folder / "game", project.pool)
+    project.shader("a")
+    add_reader(project, "(HERE / 'x').read_text()")
+    for text in ("old", "new"):
+        project.write("tools/x", text)
+        assert built(project) == text
