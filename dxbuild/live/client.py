@@ -57,6 +57,7 @@ class Client:
         self._requests: dict[int, Request] = {}
         self._digests: dict[int, bytes] = {}  # of what the caller was last given
         self._changes: dict[int, tuple[MessageKind, bytes]] = {}  # the newest of each, not yet given
+        self._unanswered: set[int] = set()  # the ids whose last `get` gave up
         self._next_id = 0
         self._received = bytearray()
         try:
@@ -93,7 +94,10 @@ class Client:
     ) -> bytes:
         """Return a variant's bytes, built now if need be, and follow it. Raises DxbuildError if it fails."""
         request = _request(target, variant, format)
+        if self._ids.get(request) in self._unanswered:
+            self._forget(request)  # its answer may be older than a save, so this one gets another id
         id = self._id_of(request)
+        self._unanswered.add(id)
         self._send(MessageKind.WANT, id, request.to_bytes())
         deadline = _deadline(timeout)
         while message := self._receive(deadline):
@@ -101,6 +105,7 @@ class Client:
             if its_id != id or kind not in (MessageKind.SHADER, MessageKind.ERROR):
                 self._note_change(*message)
                 continue
+            self._unanswered.remove(id)
             self._changes.pop(id, None)
             self._digests[id] = digest_of(body)
             if kind == MessageKind.ERROR:
@@ -112,12 +117,7 @@ class Client:
         self, target: str, variant: Mapping[str, Value] | None = None, *, format: str | None = None
     ) -> None:
         """Follow a variant no longer."""
-        id = self._ids.pop(_request(target, variant, format), None)
-        if id is not None:
-            del self._requests[id]
-            self._digests.pop(id, None)
-            self._changes.pop(id, None)
-            self._send(MessageKind.FORGET, id)
+        self._forget(_request(target, variant, format))
 
     def next_change(self, timeout: float | None = None) -> Change | None:
         """Wait for a new version of a variant that is followed. Return None if none comes in time."""
@@ -133,6 +133,15 @@ class Client:
             (body, None) if kind in (MessageKind.SHADER, MessageKind.NEW_SHADER) else (None, body.decode())
         )
         return Change(request.target, request.variant, data, error, request.format or None)
+
+    def _forget(self, request: Request) -> None:
+        id = self._ids.pop(request, None)
+        if id is not None:
+            del self._requests[id]
+            self._unanswered.discard(id)
+            self._digests.pop(id, None)
+            self._changes.pop(id, None)
+            self._send(MessageKind.FORGET, id)
 
     def _id_of(self, request: Request) -> int:
         if request not in self._ids:

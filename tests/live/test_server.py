@@ -1,5 +1,6 @@
 """What a game gets from the server."""
 
+import select
 import shutil
 
 import pytest
@@ -176,3 +177,15 @@ def test_without_a_server_connect_says_how_to_start_one(game):
     with pytest.raises(DxbuildError, match="no server is running") as raised:
         dxbuild.connect(game.root)
     assert "dxbuild serve" in raised.value.remedy
+
+
+def test_a_late_answer_is_not_taken_for_that_of_a_later_request(project, warm_pool, dxc, monkeypatch):
+    project.shader("a", pixel(1))
+    with Serving(project, warm_pool) as serving:
+        client = serving.connect()
+        with monkeypatch.context() as patch, pytest.raises(DxbuildError, match="was not built within"):
+            patch.setattr(client, "_read", lambda deadline: False)  # however quick the server is
+            client.get("a", timeout=0)
+        assert select.select([client._socket], [], [], PATIENCE)[0]  # the answer has come
+        project.write("a.hlsl", pixel(2))
+        assert client.get("a", timeout=PATIENCE) == compiled(dxc, 2)
