@@ -68,7 +68,12 @@ def _entry(request: LinkRequest, profile: Profile, linkage: Linkage) -> Export:
     named = [export for export in entries if export.name == name]
     # A compile needs no [shader("...")], so it is enough that one library has a function of that name.
     named = named or [each for source in linkage.sources for each in source.definitions if each.name == name]
-    if len({export.source for export in named}) != 1:
+    owners = dict.fromkeys(export.source for export in named)
+    if len(owners) > 1:
+        message = f"several libraries of this link have a function '{name}'"
+        lines = [f"in {source}" for source in owners]
+        problems.append(refusal(message, None, "keep the entry point in one library", lines))
+    elif not owners:
         remedy = did_you_mean(name, [export.name for export in entries])
         remedy = remedy or f"put [shader(\"{profile.stage}\")] before '{name}'"
         problems.append(refusal(f"no library of this link has an entry point '{name}'", None, remedy))

@@ -175,3 +175,11 @@ def test_a_binding_table_gives_its_registers_by_both_methods(shop):
     for method in ("linker", "source"):
         bindings = by_name(shop.output(libraries, method=method))
         assert {name: each.register for name, each in bindings.items()} == {"zinc": 7, "argon": 0, "tin": 1}
+
+
+def test_an_entry_point_that_two_libraries_have_is_not_called_missing(shop):
+    libraries = [shop.source(name, "float4 main() : SV_Target { return 1; }") for name in ("one", "two")]
+    message = shop.refusal(libraries, method="source")
+    assert "several libraries of this link have a function 'main'" in message
+    assert "one.hlsl" in message
+    assert "two.hlsl" in message
