@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from dxbuild.container import sign
 from dxbuild.container.reflection import reflect
 from dxbuild.hlsl import tokens_of
+from dxbuild.link.model.outline import decode_outline
 from dxbuild.link.request import Library
 from tests.link.execute import constant, execute
 from tests.link.workshop import PIXEL, Workshop
@@ -327,3 +328,21 @@ def test_a_damaged_source_gets_messages_and_no_exception(dxc, random):
     linked = shop.link(libraries, random.choice(["ps_6_6", "lib_6_6"]), method="source")
     assert linked.data is None
     assert any(found.severity == "error" for found in linked.diagnostics)  # at least that `g` is undefined
+
+
+@pytest.mark.parametrize("name", ["QuadArea", "WaveGetHeight", "WaveIsland", "InterlockedAddFloat"])
+def test_a_function_that_only_starts_like_an_intrinsic_is_each_librarys_own(shop, name):
+    parts = [(f"float {name}(float x) {{ return x + {n}; }}", f"{name}(10)") for n in (1, 2)]
+    assert run(shop, *parts) == (11, 12)
+
+
+@pytest.mark.parametrize("declared", ["struct TextureInfo { float4 size; };", "typedef float4 TextureInfo;"])
+def test_a_type_that_only_starts_like_a_texture_makes_a_loose_global(shop, declared):
+    first = f"{declared} TextureInfo unused; float gain;", "gain"
+    assert run(shop, first, ("", "1")) == (constant(0, 16), 1)
+
+
+def test_a_texture_is_no_loose_global_through_any_number_of_typedefs(shop):
+    types = "typedef Texture2D<float> TextureA; typedef TextureA TextureB; typedef TextureB Albedo;"
+    library = shop.source("a", f"{types} TextureB b; Albedo albedo; float gain;")
+    assert decode_outline(library.outline).loose_globals == ("float gain",)

@@ -22,7 +22,8 @@ ROW_MAJOR, COLUMN_MAJOR = "row_major", "column_major"
 PACK_MATRIX = re.compile(r"^#pragma\s+pack_matrix\s*\(\s*(\w+)\s*\)", re.M)
 MATRIX = re.compile(r"[a-z][a-z0-9_]*[1-4]x[1-4]|matrix")
 _RESOURCE = re.compile(
-    r"(?:RW|RasterizerOrdered|Feedback|Append|Consume)?(?:Texture\w*|(?:Structured|ByteAddress|Constant)?Buffer)"
+    r"(?:RW|RasterizerOrdered|Feedback|Append|Consume)?"
+    r"(?:Texture(?:[123]D|Cube)(?:MS)?(?:Array)?|(?:Structured|ByteAddress|Constant|Texture)?Buffer)"
     r"|Sampler(?:Comparison)?State|sampler|RaytracingAccelerationStructure"
 )
 _SUBOBJECT = re.compile(
@@ -76,9 +77,11 @@ class Item:
     def is_loose_global(self) -> bool:
         if self.kind is not Kind.VARIABLE or not self.is_uniform or self.is_subobject:
             return False
-        types = set(self.declaration.specifiers)
-        for name in self.declaration.specifiers & self.unit.named.keys():
-            types.update(*(each.declaration.uses for each in self.unit.named[name] if each.kind is Kind.TYPE))
+        types = list(self.declaration.specifiers)
+        for name in types:  # it grows by what each typedef stands for
+            for each in self.unit.named.get(name, ()):
+                if each.kind is Kind.TYPE:
+                    types += each.declaration.uses.difference(types)
         return not any(map(_RESOURCE.fullmatch, types))
 
     @cached_property

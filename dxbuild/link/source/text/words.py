@@ -1,7 +1,6 @@
 """Find the words of a declaration that may name another one: not its members, semantics or attributes."""
 
 import functools
-import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -21,10 +20,18 @@ PURE_INTRINSICS = _set("""
     min msad4 mul normalize or pow radians rcp reflect refract reversebits round rsqrt saturate select sign
     sin sinh smoothstep sqrt step tan tanh transpose trunc NonUniformResourceIndex
 """)
-_INTRINSICS = PURE_INTRINSICS | _set("abort asuint frexp modf printf sincos TraceRay ReportHit CallShader")
-_INTRINSIC_FAMILY = re.compile(
-    r"(?:Wave(?:Active|Prefix|Read|Get|Is|Multi|Match)|Quad(?:Read|A)|Interlocked)"
-)
+_INTRINSICS = PURE_INTRINSICS | _set("""
+    abort asuint frexp modf printf sincos TraceRay ReportHit CallShader
+    InterlockedAdd InterlockedAnd InterlockedCompareExchange InterlockedCompareExchangeFloatBitwise
+    InterlockedCompareStore InterlockedCompareStoreFloatBitwise InterlockedExchange InterlockedMax
+    InterlockedMin InterlockedOr InterlockedXor
+    QuadAll QuadAny QuadReadAcrossDiagonal QuadReadAcrossX QuadReadAcrossY QuadReadLaneAt
+    WaveActiveAllEqual WaveActiveAllTrue WaveActiveAnyTrue WaveActiveBallot WaveActiveBitAnd WaveActiveBitOr
+    WaveActiveBitXor WaveActiveCountBits WaveActiveMax WaveActiveMin WaveActiveProduct WaveActiveSum
+    WaveGetLaneCount WaveGetLaneIndex WaveIsFirstLane WaveMatch WaveMultiPrefixBitAnd WaveMultiPrefixBitOr
+    WaveMultiPrefixBitXor WaveMultiPrefixCountBits WaveMultiPrefixProduct WaveMultiPrefixSum
+    WavePrefixCountBits WavePrefixProduct WavePrefixSum WaveReadLaneAt WaveReadLaneFirst
+""")
 _ATTRIBUTES = _set("""
     allow_uav_condition branch call domain earlydepthstencil fastopt flatten forcecase instance loop
     maxtessfactor maxvertexcount noinline numthreads outputcontrolpoints outputtopology partitioning
@@ -47,7 +54,7 @@ class Words(NamedTuple):
 
 
 def is_intrinsic(name: str) -> bool:
-    return name in _INTRINSICS or bool(_INTRINSIC_FAMILY.match(name))
+    return name in _INTRINSICS
 
 
 def renamed(text: str, words: Sequence[Word], names: Mapping[str, str], bare: Mapping[str, str]) -> str:
