@@ -117,11 +117,14 @@ class Lookup:
                     )
         return sorted(set(found))
 
+    def find_folders(self, name: str) -> list[str]:
+        """Return the path of each folder that `name` may mean."""
+        self.note(os.path.join(self.root, name))
+        return [path for path in self._matching(name) if os.path.isdir(native(path))]
+
     def entries(self, folder: str) -> list[str] | None:
         """Return the sorted names in `folder`, a folder's with a final slash. None if there is no folder."""
-        self.note(os.path.join(self.root, folder))
-        paths = [path for path in self._matching(folder) if os.path.isdir(native(path))]
-        if not paths:
+        if not (paths := self.find_folders(folder)):
             return None
         found = (entry for path in paths for entries in self._list(path).values() for entry in entries)
         names = (entry.name + ("/" if entry.is_dir() else "") for entry in found)

@@ -15,6 +15,7 @@ from dxbuild.files.stamps import native, setting_stamp, stamp
 
 MAX_FILE_BYTES = 256 << 20
 EACH = "${EACH}/"
+ITSELF = "/."
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _UNUSABLE = File("", b"unusable")
 
@@ -22,8 +23,8 @@ _UNUSABLE = File("", b"unusable")
 class TrackedFiles:
     """Every file that a loaded project has looked at, so that a later change to any of them can be found.
 
-    Three kinds of name are read like files: "FOLDER/" gives the folder's listing, "${NAME}" a variable, and
-    "${EACH}/GLOB" the names and digests of the files that match.
+    Four kinds of name are read like files: "FOLDER/" gives the folder's listing, "FOLDER/." is empty if the
+    folder exists, "${NAME}" gives a variable, and "${EACH}/GLOB" the names and digests of matching files.
     Two more mean the same on every machine: "${PATH}/PROGRAM", and "${PYTHONPATH}/FILE" for installed code.
     """
 
@@ -128,7 +129,7 @@ class TrackedFiles:
     def display(self, name: str) -> str:
         """Return the name by which people know a file: tidy, and relative to the project if it is inside."""
         if _is_special(name):
-            return name.removeprefix(EACH)
+            return name.removeprefix(EACH).removesuffix(ITSELF)
         if name.startswith(("${PATH}/", "${PYTHONPATH}/")):
             return name.partition("/")[2]
         file = self._seen.get(name)
@@ -182,7 +183,7 @@ class TrackedFiles:
 
     def _keep(self, name: str, file: File | None) -> None:
         self._seen[name] = file
-        if name.startswith(EACH):
+        if name.startswith(EACH) or name.endswith(ITSELF):
             self._by_base.setdefault("", set()).add(name)
             return
         for path in (name, file.identity) if file else (name,):
@@ -231,6 +232,8 @@ class TrackedFiles:
                 (each, self.look(each)) for each in self.folders.glob(name[len(EACH) :], self.passed_over)
             ]
             text = "".join(f"{file.digest.hex()} {each}\n" for each, file in found if file)
+        elif name.endswith(ITSELF):
+            text = "" if self.folders.find_folders(name.removesuffix(".")) else None
         elif name.endswith("/"):
             entries = self.folders.entries(name)
             text = None if entries is None else "\n".join(entries)
@@ -263,4 +266,4 @@ class TrackedFiles:
 
 
 def _is_special(name: str) -> bool:
-    return name.endswith("/") or name.startswith(EACH) or _VARIABLE.fullmatch(name) is not None
+    return name.endswith(("/", ITSELF)) or name.startswith(EACH) or _VARIABLE.fullmatch(name) is not None

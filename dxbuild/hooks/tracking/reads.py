@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
 from dxbuild.files.inputs import File
-from dxbuild.files.tracked import EACH, TrackedFiles
+from dxbuild.files.tracked import EACH, ITSELF, TrackedFiles
 from dxbuild.hooks.tracking.names import file_name, files_in_arguments, program_name
 
 Found = dict[str, File | None]
@@ -117,7 +117,7 @@ class Reads:
             self._new[name] = self.files.look(name)
 
     def add_path(self, path: Any, ending: str = "") -> None:
-        """Count a file, or with the `ending` "/" a folder's listing."""
+        """Count a file, or with an `ending` a folder: "/" for its listing, ITSELF for its being there."""
         if name := self._name_of(path):
             self.add_name(name + ending)
 
@@ -130,6 +130,12 @@ class Reads:
         if name := self._name_of(path):
             self.mark_name_written(name)
             self.mark_name_written(name + "/")
+            self.mark_name_written(name + ITSELF)
+
+    def mark_made(self, folder: Any, *_: Any) -> None:
+        """That the folder exists is the plugin's own doing, but what others put in it is an input."""
+        if name := self._name_of(folder):
+            self.mark_name_written(name + ITSELF)
 
     def mark_name_written(self, name: str) -> None:
         self._written.add(name)
@@ -157,7 +163,7 @@ def _widened(name: str, found: File | None, across_folders: bool) -> str:
     """Return a name for all files with the same ending in the same folder, or also in its neighbours."""
     folder, base = posixpath.split(name)
     parent, last = posixpath.split(folder)
-    if not base and found is None:  # a folder that is not there would show in its parent's listing
+    if name.endswith(ITSELF) or (not base and found is None):  # its parent's listing shows if it is there
         return f"{parent or '.'}/"
     if not base or base.startswith(".") or name.startswith("${"):  # no glob finds these
         return name
@@ -226,6 +232,7 @@ _OF_THE_PLUGIN: dict[str, Callable[..., None]] = {
     "sqlite3.connect": Reads.add_path,
     "os.listdir": _listed,
     "os.scandir": _listed,
+    "os.mkdir": Reads.mark_made,
     "os.remove": _changed,
     "os.rename": _renamed,
     "os.putenv": _set_variable,
@@ -271,8 +278,8 @@ def _noticing(test: Callable[..., Any]) -> Callable[..., Any]:
             path = arguments[0]
             if not os.path.isdir(path):
                 reads.add_path(path)
-            if not os.path.exists(path):
-                reads.add_path(path, "/")  # a folder may appear there
+            if not os.path.isfile(path):
+                reads.add_path(path, ITSELF)
         return test(*arguments, **keywords)
 
     return noticing

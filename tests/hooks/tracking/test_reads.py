@@ -1,11 +1,16 @@
 """What a plugin reads by itself is an input, in the main process and in workers."""
 
+import shutil
 import sys
 
 import pytest
 
+from dxbuild.engine.build import Listener
+from dxbuild.engine.options import Options
+from dxbuild.engine.watch.loop import Watcher
 from tests.hooks.writing import add_plugin
 from tests.projects import Project
+from tests.tools import patiently, wait_until
 
 HEAD = (
     "import functools, glob, os, pathlib, subprocess, sys, tempfile\nHERE = pathlib.Path(__file__).parent\n"
@@ -47,6 +52,39 @@ def test_files_and_folders(project, capsys, hook, expression, file, old, new):
     assert capsys.readouterr().err.count("ran") == 1
     project.write(file, "new")
     assert built(project) == new
+
+
+@pytest.mark.parametrize("hook", HOOKS)
+@pytest.mark.parametrize("test", ["os.path.isdir(HERE / 'data')", "(HERE / 'data').exists()"])
+def test_a_folder_that_is_tested_for_counts_but_not_what_is_in_it(project, capsys, hook, test):
+    project.shader("a")
+    project.write("tools/data/x", "")
+    add_reader(project, test, hook)
+    assert built(project) == "True"
+    project.write("tools/data/y", "")
+    assert built(project) == "True"
+    assert capsys.readouterr().err.count("ran") == 1
+    shutil.rmtree(project.root / "tools/data")
+    assert built(project) == "False"
+
+
+def test_a_watcher_sees_a_folder_go_that_was_tested_for(project, pool):
+    project.shader("a")
+    folder = project.write("tools/data/x", "").parent
+    add_reader(project, "os.path.isdir(HERE / 'data')")
+    with Watcher(Options(directory=str(project.root)), Listener(), pool=pool) as watcher:
+        rebuilds = watcher.rebuilds()
+        next(rebuilds)
+        patiently(shutil.rmtree, folder)
+        wait_until(lambda: next(rebuilds) and project.read("a.txt") == b"False")
+
+
+@pytest.mark.parametrize("hook", HOOKS)
+def test_a_folder_that_the_plugin_makes_for_a_while_is_no_input(project, capsys, hook):
+    project.shader("a")
+    add_reader(project, "[os.mkdir(W), os.path.isdir(W), os.rmdir(W)][1]", hook, "W = HERE / 'work'")
+    assert [built(project), built(project)] == ["True", "True"]
+    assert capsys.readouterr().err.count("ran") == 1
 
 
 @pytest.mark.parametrize("hook", HOOKS)
