@@ -7,7 +7,7 @@ names, and the pragmas before it. So pieces with one id get the same errors and 
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from dxbuild.hlsl.declarations import Declaration, Kind
@@ -25,6 +25,13 @@ def digest(*fields: bytes) -> bytes:
 
 def number(long_digest: bytes) -> int:
     return int.from_bytes(long_digest[:8], "little")
+
+
+class Interface(NamedTuple):
+    """Digests of all that a piece's users can depend on, and the words in that."""
+
+    digests: list[bytes]
+    words: set[str]
 
 
 class Piece:
@@ -65,19 +72,22 @@ class Piece:
         for file, line, text in self.stretches():
             yield from numbered_lines(text, file, line)
 
-    def interface(self) -> tuple[list[bytes], set[str]]:
-        """Return digests of all that its users can depend on, and the words in that."""
+    @cached_property
+    def interface(self) -> Interface:
         digests, words = [], set(self.declaration.head.split())
         if _hides_its_body(self.declaration):
             scope = "\n".join((*self.declaration.scope, self.declaration.head))
-            return [encode(scope)], words
+            return Interface([encode(scope)], words)
         digests.append(self.fingerprint)
         words.update(*(own.uses for own in self._own))
         for method in self.methods:
-            more_digests, more_words = method.interface()
-            digests += more_digests
-            words |= more_words
-        return digests, words
+            digests += method.interface.digests
+            words |= method.interface.words
+        return Interface(digests, words)
+
+    @property
+    def has_template(self) -> bool:
+        return any("template" in own.uses for own in self._own)
 
 
 def _hides_its_body(declaration: Declaration) -> bool:
@@ -99,6 +109,9 @@ class Pieces:
         self.outer = [Piece(declaration) for declaration in passage.declarations]
         self.all = [piece for outer in self.outer for piece in (outer, *outer.methods)]
         self.words = frozenset().union(*(declaration.uses for declaration in passage.declarations))
+        self.templates = (
+            [piece for piece in self.all if piece.has_template] if "template" in self.words else []
+        )
 
 
 pieces_of = lru_cache(maxsize=1 << 12)(Pieces)
@@ -156,7 +169,7 @@ def _identify(pieces: Pieces, visible: frozenset[tuple[str, bytes]], ambient: by
 
     for piece in pieces.outer:
         declaration = piece.declaration
-        digests, words = piece.interface()
+        digests, words = piece.interface
         interface = digest(ambient, *digests, *meanings(words))
         for each in (piece, *piece.methods):
             uses = words if each.methods else each.declaration.uses

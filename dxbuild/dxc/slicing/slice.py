@@ -24,9 +24,10 @@ from dxbuild.dxc.slicing.macro_use import macro_uses_of, name_in_mark, source_fi
 from dxbuild.dxc.slicing.shortcuts import Shortcut
 from dxbuild.files.inputs import Inputs
 from dxbuild.hlsl import Declaration, Kind, render
-from dxbuild.hlsl.pieces import Piece, Pieces, digest, identify, number, pieces_of
+from dxbuild.hlsl.pieces import Identified, Piece, Pieces, digest, identify, number, pieces_of
 from dxbuild.hlsl.reach import Index, acts_only_by_name, unreached_in
 from dxbuild.hlsl.split import passages_of
+from dxbuild.hlsl.templates import instantiating
 from dxbuild.hlsl.tokens import encode, words_in
 
 _DIRECTIVE = re.compile(r"\n(?!#line \d)([ \t]*+#.*)")
@@ -105,6 +106,8 @@ class Slice:
         if self.allowed >= Shortcut.TEXT:
             self._ignored.update(*(traits.ignored for traits in self._traits))
         self.unreached = self._unreached(()) if self.allowed is Shortcut.SLICE else set()
+        # These are not reached, and yet can change the bytes. What they call cannot.
+        self._instantiating = instantiating(self._passages, self.unreached) if self.unreached else set()
 
     @cached_property
     def key(self) -> bytes:
@@ -114,6 +117,11 @@ class Slice:
             context.append(source.name)  # static initialisers are named after it
         context += [found.digest.hex() for found in source.inputs if found.name in source.binary_inputs]
         body = b"".join([piece.fingerprint for piece in self.reached()])
+        if self._instantiating:
+            # An id also covers the types of all that its piece names.
+            pairs = zip(self.pieces, self._identified.ids, strict=True)
+            ids = [id for piece, id in pairs if piece.declaration in self._instantiating]
+            context.append(repr((ids, self._identified.late)))
         return hashlib.sha256(repr((context, self._macros)).encode() + body).digest()
 
     @cached_property
@@ -129,7 +137,7 @@ class Slice:
     @cached_property
     def ids(self) -> Sequence[int]:
         """A number for each piece. DXC's front end says the same of all pieces with one number."""
-        identified = identify(self._passages)
+        identified = self._identified
         context = number(digest(identified.late, repr([*without_entry(self._flags)]).encode()))
         return [context ^ id ^ use for id, use in zip(identified.ids, self._macro_uses, strict=True)]
 
@@ -142,7 +150,8 @@ class Slice:
         return b"".join(essences) if all(essences) else b""
 
     def reached(self) -> list[Piece]:
-        left_out = self.unreached | self._ignored
+        """Return the pieces that can change the bytes."""
+        left_out = (self.unreached - self._instantiating) | self._ignored
         return [piece for piece in self.pieces if piece.declaration not in left_out]
 
     def described(self) -> list[Reached]:
@@ -162,6 +171,7 @@ class Slice:
     def text(self, accepted: Container[int]) -> bytes:
         """Return the text to compile. An unreached piece stays in it until DXC has `accepted` its id."""
         roots = self._names_to_check(accepted)
+        roots += _names_of(piece for piece in self.pieces if piece.declaration in self._instantiating)
         return self._rendered(self._declarations(), self._unreached(roots) if roots else self.unreached)
 
     def text_to_check(self, accepted: Container[int]) -> bytes:
@@ -175,16 +185,19 @@ class Slice:
         return self._rendered(declarations, unreached_in([index], [entry, *self._names_to_check(accepted)]))
 
     def _names_to_check(self, accepted: Container[int]) -> list[str]:
-        names: list[str] = []
-        for piece, id in zip(self.pieces, self.ids, strict=True):
-            if id not in accepted and piece.declaration in self.unreached:
-                names += piece.declaration.names + (piece.struct.names if piece.struct else ())
-        return names
+        pairs = zip(self.pieces, self.ids, strict=True)
+        return _names_of(
+            piece for piece, id in pairs if id not in accepted and piece.declaration in self.unreached
+        )
 
     def _rendered(self, declarations: Iterable[Declaration], dropped: set[Declaration]) -> bytes:
         text = render(declarations, without=dropped | self._ignored)
         # After a `#line`, DXC no longer sees that `if (x);` is on one line, and does not warn.
         return _MARK.sub(b"", b"\n" + text) + self._macros
+
+    @cached_property
+    def _identified(self) -> Identified:
+        return identify(self._passages)
 
     @cached_property
     def _macro_uses(self) -> list[int]:
@@ -231,6 +244,12 @@ class Slice:
 
 
 _recent_slice = lru_cache(maxsize=32)(Slice)  # equal variants follow each other, and a compile its scan
+
+
+def _names_of(pieces: Iterable[Piece]) -> list[str]:
+    """Return names that reach `pieces`. A method needs its struct's too."""
+    declarations = (found for piece in pieces for found in (piece.declaration, piece.struct) if found)
+    return [name for found in declarations for name in found.names]
 
 
 @lru_cache(maxsize=1 << 14)
