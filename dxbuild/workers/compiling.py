@@ -91,7 +91,7 @@ def compile(job: protocol.Compile, dxc: Dxc, read: Read) -> protocol.Compiled:
     """Compile the reached text if that is allowed and draws no message, and else the real source."""
     unit, experience = _unit(job, dxc, read), _experience_of(dxc)
     text = _slice(unit, job.scanned)
-    if text and (compiled := _compile_text(job, unit, text, experience)):
+    if text and not job.real_source and (compiled := _compile_text(job, unit, text, experience)):
         return compiled
     compiled = _run(unit, unit.run, job.exports)
     experience.spare_seconds += 0.03 * compiled.seconds

@@ -53,6 +53,7 @@ class Compile(_Message, frozen=True):
     exports: ExportMap | None
     scanned: Scanned
     accepted: bytes = b""  # those of the unreached ids that may be left out of the text
+    real_source: bool = False  # no other text is to be tried first
 
 
 class CheckUnreached(_Message, frozen=True):

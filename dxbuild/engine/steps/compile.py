@@ -7,7 +7,7 @@ from dxbuild.engine.state.records import Doubt, Records
 from dxbuild.engine.state.signature import Signature
 from dxbuild.engine.steps.advice import advised
 from dxbuild.engine.steps.commands import arguments
-from dxbuild.engine.steps.context import Context
+from dxbuild.engine.steps.context import Context, Crashed
 from dxbuild.engine.steps.linking.advice import offer_source
 from dxbuild.engine.steps.outcome import Made, StepFailed
 from dxbuild.engine.steps.slicing.comments import differ_in_comments
@@ -129,7 +129,7 @@ def _compile(
     if sharing and scanned.unreached:
         job = replace(job, accepted=sharing.accepted(last))
     try:
-        compiled: protocol.Compiled = yield from context.ask(step, job, urgency)
+        compiled = yield from _ask_dxc(step, context, job, urgency)
     except StepFailed as failure:
         failure.inputs = scanned.inputs
         raise
@@ -146,3 +146,14 @@ def _compile(
     if sharing:
         sharing.keep(compiled, result)
     return Made(result, compiled.inputs, ran=True, doubt=Doubt.CLOCK if scanned.reads_clock else None)
+
+
+def _ask_dxc(step: Step, context: Context, job: protocol.Compile, urgency: float) -> Task[protocol.Compiled]:
+    """DXC may crash on the reached text and not on the real source, so only a crash on that counts."""
+    try:
+        compiled: protocol.Compiled = yield from context.ask(step, job, urgency)
+    except Crashed as crash:
+        if crash.fault.kind is not protocol.FaultKind.CRASH or not job.scanned.key:
+            raise
+        compiled = yield from context.ask(step, replace(job, real_source=True), urgency)
+    return compiled

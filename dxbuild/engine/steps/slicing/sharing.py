@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from dxbuild.cache.results import Candidate, Result, key_of
 from dxbuild.diagnostics import Diagnostic
 from dxbuild.dxc.slicing.remark import Remark, are_clear
-from dxbuild.engine.steps.context import Context
+from dxbuild.engine.steps.context import Context, Crashed
 from dxbuild.engine.steps.outcome import Made, StepFailed
 from dxbuild.futures import Flight, Task
 from dxbuild.graph.model import Step
@@ -91,12 +91,22 @@ class Sharing:
         self._verdicts.checks[flight] = unknown
         try:
             check = protocol.CheckUnreached(job.source, job.arguments, job.scanned, self.accepted(None))
-            checked: protocol.Compiled = yield from self._context.ask(self._step, check, self._urgency)
+            checked = yield from self._ask_front_end(check)
             self._verdicts.learn(self._unreached, checked)
         finally:
             del self._verdicts.checks[flight]
             flight.set_result(True)
         return checked.data is not None
+
+    def _ask_front_end(self, check: protocol.CheckUnreached) -> Task[protocol.Compiled]:
+        """DXC may crash on a check and not in a compile. That leaves the code without a verdict."""
+        checked: protocol.Compiled = protocol.Compiled(None, ())
+        try:
+            checked = yield from self._context.ask(self._step, check, self._urgency)
+        except Crashed as crash:
+            if crash.fault.kind is not protocol.FaultKind.CRASH:
+                raise
+        return checked
 
     def _moved(self, shared: Result, remarks: Sequence[Remark]) -> Task[Made | None]:
         """Move the result's warnings and `remarks` to this source. Raises StepFailed if one is an error."""
