@@ -36,5 +36,5 @@ def preprocess(payload: bytes, bench: Bench) -> bytes:
     except DxbuildError as error:
         return msgspec.msgpack.encode(Preprocessed(None, [], [Diagnostic.of(error)]))
     includes = [each.name for each in unit.inputs[1:] if unit.text(each.name) is not None]
-    text = outcome.data if outcome.ok else None
+    text = outcome.data.rstrip(b"\0") if outcome.ok else None
     return msgspec.msgpack.encode(Preprocessed(text, includes, unit.diagnostics(outcome)))

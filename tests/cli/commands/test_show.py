@@ -62,7 +62,8 @@ def test_the_command_gives_the_bytes_of_a_build(show, project, tmp_path, config)
 
 
 def test_text_includes_and_assembly_are_those_of_the_variant_and_nothing_is_written(show, project):
-    assert "return 40 + (1 + 2);" in show("x/main_dry.cso", "--preprocessed").out
+    text = show("x/main_dry.cso", "--preprocessed").out
+    assert "return 40 + (1 + 2);" in text and "\0" not in text
     assert show("x/main_dry.cso", "--includes").out.splitlines() == ["my include/k.h"]
     assert show("a:M=wet,entry=main", "--includes").out.splitlines() == ["my include/k.h", "my include/wet.h"]
     assert "float 4.700000e+01" in show("a:M=wet,entry=main", "--asm").out
