@@ -189,9 +189,10 @@ class _Structs:
         return {name.lower() for text in texts for name in re.findall(r"(?<!:):\s*([A-Za-z_]\w*)", text)}
 
     def has_semantics(self, function: re.Match[str]) -> bool:
-        """Say whether the pipeline could call this: each parameter has a semantic, and something has one."""
+        """Say whether the pipeline could call this: all that it takes and gives has a semantic."""
         inputs, outputs = _signature(function)
-        return all(map(self.semantics, inputs)) and any(map(self.semantics, [*inputs, *outputs]))
+        values = [each for each in (*inputs, *outputs) if each != "void"]
+        return bool(values) and all(map(self.semantics, values))
 
 
 def _signature(function: re.Match[str]) -> tuple[list[str], list[str]]:

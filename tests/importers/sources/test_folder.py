@@ -77,6 +77,7 @@ def test_no_starter_is_written_among_shaders_that_cannot_be_read(project):
         ("struct A { float4 p : SV_Position; }; struct B : A { float u : U; }; B go() { }", {"go": "vs"}),
         ("struct A { float4 c : SV_Target; }; struct B { A a; }; B go() { }", {"go": "ps"}),
         ("struct A { float4 p : SV_Position; }; A unused_helper(float4 p) { }", {}),
+        ("struct A { float4 p : P; }; struct B { float4 p; }; B to_vertex(A a) { }", {}),
         ("vector<half, 4> go(in uint i : SV_VertexID) : COLOR { }", {"go": "vs"}),
         ('[RootSignature("a{b;")] [shader("pixel")] void go() { }', {"go": "ps"}),
         ("void ShadowPS(float a : A) { } void Gaps(float a : A) { }", {"ShadowPS": "ps"}),
