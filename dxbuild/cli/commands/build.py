@@ -77,7 +77,7 @@ def _build(args: argparse.Namespace, printer: Printer, events: Events | None) ->
         show_timings(result, printer, start, args.trace, args.slowest)
     folder = workspace.shown(workspace.project.folder).removesuffix("/")
     sys.stderr.write(results.as_text(report, printer, folder, time.perf_counter() - start))
-    if args.verify and report.ok:
+    if args.verify:
         printer.say(f"dxbuild: verified {plural(len(result.verified), 'shader')} against the whole source")
     _write_for_tools(args, events, report)
     only_builds = not (for_host or args.trace or args.slowest or args.cache_upload or args.verify)

@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from dxbuild.cache.results import Result
+from dxbuild.container import Container
 from dxbuild.diagnostics import Diagnostic
 from dxbuild.engine.steps.commands import arguments
 from dxbuild.engine.steps.context import Context
 from dxbuild.engine.steps.outcome import Made, StepFailed
+from dxbuild.errors import ContainerError
 from dxbuild.files.inputs import digest_of
 from dxbuild.futures import Task
 from dxbuild.graph.model import Step
@@ -31,7 +34,7 @@ def verify(step: Step, context: Context, made: Made, urgency: float) -> Task[Non
         return  # a file was saved meanwhile, and the next build will do this step again
     problems = [*_other_messages(made.result.diagnostics, real.diagnostics)]
     if not any(flag in _UNREPEATABLE for flag in flags) and not _has_bytes(step, context, made.result, real):
-        problems.insert(0, "the bytes differ" if real.data else "DXC gives no shader")
+        problems.insert(0, _other_bytes(made.result.data, real.data))
     if problems:
         message = f"{step.label}: the result differs from a compile of the real source"
         problem = Diagnostic("error", message, source, detail="\n".join(problems), remedy=_REMEDY)
@@ -45,6 +48,18 @@ def _has_bytes(step: Step, context: Context, result: Result, real: protocol.Comp
     return not context.judge.is_fresh(step) or context.records.by_name[step.name].product == digest_of(
         result.data
     )
+
+
+def _other_bytes(ours: bytes, real: bytes | None) -> str:
+    if not real:
+        return "DXC gives no shader"
+    with suppress(ContainerError):  # SPIR-V has no parts
+        given, expected = Container.parse(ours), Container.parse(real)
+        if parts := [
+            name for name in dict.fromkeys([*expected, *given]) if given.get(name) != expected.get(name)
+        ]:
+            return f"the bytes differ, in {', '.join(parts)}"
+    return "the bytes differ"
 
 
 def _other_messages(ours: Sequence[Diagnostic], real: Sequence[Diagnostic]) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Keys on reached code: what an edit rebuilds, and that bytes and messages stay bare DXC's."""
 
 import os
+from concurrent.futures import Future
 
 import pytest
 from msgspec.structs import replace
@@ -223,6 +224,48 @@ def test_the_reached_text_gives_dxcs_bytes(tmp_path, dxc, monkeypatch, source, a
     assert (len(job.scanned.unreached) // 8, [b"idle" in text for text in texts]) == (dropped, [not dropped])
 
 
+def test_a_crash_on_a_check_of_unreached_code_fails_nothing(project):
+    source = """
+        struct View { uint index; };
+        ConstantBuffer<View> view : register(b2);
+        static const uint MOST = 8192;
+        namespace Private {
+            RWByteAddressBuffer data() {
+                RWByteAddressBuffer buffer = ResourceDescriptorHeap[view.index];
+                return buffer;
+            }
+            bool reserve(uint count, out uint offset) { return offset + count < MOST; }
+        }
+        struct Writer {
+            void text(uint c) { uint at; if (Private::reserve(3, at)) {} }
+            void text() { text(NUMBER); }
+        };
+    """
+    project.manifest('[shader.a]\nsource = "a.hlsl"\nprofile = "lib_6_8"')
+    for number in "12":
+        project.write("a.hlsl", source.replace("NUMBER", number))
+        assert project.build(verify=True).ok
+
+
+@pytest.mark.parametrize("kind", [protocol.Compile, protocol.CheckUnreached])
+def test_only_a_crash_on_the_real_source_counts(game, monkeypatch, kind):
+    submit, crashes = game.pool.submit, []
+
+    def crashing(job, *rest):
+        if not isinstance(job, kind) or getattr(job, "real_source", False):
+            return submit(job, *rest)
+        crashes.append(future := Future())
+        future.set_result(protocol.Fault("crashed"))
+        return future
+
+    with monkeypatch.context() as patch:
+        patch.setattr(game.pool, "submit", crashing)
+        game.write("common.hlsli", HEADER.replace("x + 1", "x + 2"))
+        assert game.build().changed == {"bias.dxil", "both.dxil"}
+    assert crashes
+    game.build(verify=True)
+
+
 def test_explain_names_the_function(game):
     game.write("common.hlsli", HEADER.replace("x * 2", "half(x) * twice").replace("float scale", TWICE))
     lines = game.run("explain", "scale", "near").stdout.splitlines()
@@ -245,6 +288,18 @@ def test_verify_finds_a_wrong_result(project, monkeypatch, damage, found):
         patch.setattr(Cache, "put_direct", lambda *all: put(*all[:3], replace(all[3], **damage)))
         project.build()
     assert found in project.fail(verify=True).text
+
+
+def test_verify_names_the_parts_that_differ_and_counts_the_rest(project, dxc, monkeypatch):
+    project.shader("a")
+    other, put = dxc.compile(pixel(2).encode(), ["-T", "ps_6_0"]).data, Cache.put_direct
+    with monkeypatch.context() as patch:
+        patch.setattr(Cache, "put_direct", lambda *all: put(*all[:3], replace(all[3], data=other)))
+        project.build()
+    project.shader("b", pixel(3))
+    errors = project.run("--verify").stderr
+    assert "the bytes differ, in HASH, DXIL\n" in errors
+    assert "verified 1 shader " in errors
 
 
 def test_an_edited_comment_needs_no_worker(game, monkeypatch):
