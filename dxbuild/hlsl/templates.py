@@ -27,21 +27,28 @@ def instantiating(passages: Sequence[Pieces], unreached: Container[Declaration])
     if "matrix" in arguments or any(found.names in ((), ("operator",)) for found in reached):
         every = (piece.declaration for pieces in passages for piece in pieces.all)
         return {found for found in every if found in unreached}
-    # A template may use one that is declared after it, so the unreached ones count as well.
-    names = arguments.union(*(piece.declaration.names for piece in templates))
-    users = []
+    users, names = _users(passages, arguments.union(*(found.names for found in reached)))
+    # A template may use what is declared after it. If one does, all templates count.
+    if any(piece not in users and _names_any(piece, names) for piece in templates):
+        users, _ = _users(passages, arguments.union(*(piece.declaration.names for piece in templates)))
+    return {piece.declaration for piece in users if piece.declaration in unreached}
+
+
+def _users(passages: Sequence[Pieces], first_names: set[str]) -> tuple[set[Piece], set[str]]:
+    """Return the pieces that have one of the names, and the names. An interface with one adds its own."""
+    users, names = set[Piece](), set(first_names)
     for pieces in passages:
         if names.isdisjoint(pieces.words):
             continue
         for piece in pieces.outer:
-            if names.isdisjoint(piece.declaration.uses):
+            if not _names_any(piece, names):
                 continue
             if names.isdisjoint(piece.interface.words):
-                users += [each for each in piece.methods or [piece] if _names_any(each, names)]
+                users.update(each for each in piece.methods or [piece] if _names_any(each, names))
             else:
                 names.update(piece.declaration.names)
-                users += [piece, *piece.methods]
-    return {piece.declaration for piece in users if piece.declaration in unreached}
+                users.update((piece, *piece.methods))
+    return users, names
 
 
 def _names_any(piece: Piece, names: set[str]) -> bool:

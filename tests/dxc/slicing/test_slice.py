@@ -25,6 +25,7 @@ template <typename T> T inner(uint i) { StructuredBuffer<T> b = ResourceDescript
 template <typename T> T outer(uint i) { return inner<T>(i); }
 template <typename T> T across(T x) { return WaveActiveSum(x); }
 typedef Handle<A> Alias;
+template <typename T> float indirect(T) { return outer<T>(4).x; }
 typedef Texture3D<float> Volume;
 struct Holder { Handle<B> h; float read() { return h.get().x; } float plain() { return 1; } };
 struct Reader { uint i; template <typename T> T read() { return outer<T>(i); } };
@@ -44,6 +45,7 @@ STATEMENTS = [
     *(f"o[0] += outer<{name}>(2).x;" for name in "AB"),
     *(f"Reader r = {{1}}; o[0] += r.read<{name}>().x;" for name in "AB"),
     *(f"o[0] += across(({name})o[1]);" for name in ("float", "uint")),
+    *(f"o[0] += indirect(({name})0);" for name in "AB"),
     "Alias h = {2}; o[0] += h.get().x;",
     "Holder h = (Holder)1; o[0] += h.read();",
     "Holder h = (Holder)1; o[0] += h.plain();",
@@ -134,3 +136,18 @@ def test_a_built_in_buffer_of_matrices_needs_no_unreached_code(dxc):
         "[numthreads(1, 1, 1)] void main() { uint size, step; m.GetDimensions(size, step); o[0] = size; }",
     )
     assert b"unused" not in text.text(set(text.ids))
+
+
+@pytest.mark.parametrize(("call", "is_kept"), [("other(1)", False), ("early((A)0)", True)])
+def test_code_is_kept_for_a_template_that_is_not_reached_only_if_that_leads_to_one(dxc, call, is_kept):
+    source = f"""
+        struct A {{ float x; }};
+        template <typename T> T other(T x) {{ return x; }}
+        {"template <typename T> float early(T x) { return late(x); }" * is_kept}
+        template <typename T> float late(T x) {{ return x.x; }}
+        float unused() {{ return {call}; }}
+        RWBuffer<float> o;
+        [numthreads(1, 1, 1)] void main() {{ o[0] = late((A)1); }}
+    """
+    text, _ = sliced(dxc, source)
+    assert (b"unused" in text.text(set(text.ids))) == is_kept
