@@ -5,9 +5,8 @@ not understand is a declaration of kind OTHER, which is always kept. It knows no
 """
 
 from dxbuild.hlsl.declarations import Declaration, Kind
-from dxbuild.hlsl.reach import unreached
 from dxbuild.hlsl.render import render
 from dxbuild.hlsl.split import split
 from dxbuild.hlsl.tokens import tokens_of
 
-__all__ = ["Declaration", "Kind", "render", "split", "tokens_of", "unreached"]
+__all__ = ["Declaration", "Kind", "render", "split", "tokens_of"]

@@ -10,11 +10,6 @@ from dxbuild.hlsl.declarations import Declaration, Kind
 from dxbuild.hlsl.tokens import words_in
 
 
-def unreached(declarations: Iterable[Declaration], roots: Iterable[str]) -> set[Declaration]:
-    """Return the declarations and methods that neither `roots` nor anything that is always kept reaches."""
-    return unreached_in([Index(declarations)], roots)
-
-
 def can_be_dropped(declaration: Declaration) -> bool:
     if declaration.has_pragma:
         return False
@@ -81,7 +76,7 @@ def _named_by_member(member: Declaration) -> frozenset[str]:
 
 
 def unreached_in(indexes: Iterable[Index], roots: Iterable[str]) -> set[Declaration]:
-    """As `unreached`, for a text whose parts have been indexed."""
+    """Return the declarations and methods that neither `roots` nor anything that is always kept reaches."""
     dropped: set[Declaration] = set()
     structs: dict[Declaration, Index] = {}
     waiting: dict[str, tuple[Declaration, ...]] = {}  # by a name that has not been followed yet

@@ -2,7 +2,12 @@
 
 import pytest
 
-from dxbuild.hlsl import render, split, tokens_of, unreached
+from dxbuild.hlsl import render, split, tokens_of
+from dxbuild.hlsl.reach import Index, unreached_in
+
+
+def unreached(declarations, roots):
+    return unreached_in([Index(declarations)], roots)
 
 
 @pytest.mark.parametrize(
