@@ -15,7 +15,7 @@ from dxbuild.errors import DxbuildError
 from dxbuild.ir.text import GLOBAL, escape, name_of, split
 
 _OPTIMISER = guid("ae2cd79f-cc22-453f-9b6b-b124e7a5204c"), guid("25740e2e-9cba-401b-9119-4fb42f39f270")
-# With debug information a listing has megabytes. A search for a line feed is ten times as fast as for `^`.
+# With debug information a listing has megabytes. A search for a line feed is quicker than for `^`.
 _ENTRY = re.compile(
     r'(\n!\d+ = !\{(?:null|.*\* @.*), !("[^"]*"), (?:null|!\d+), (?:null|!\d+), )(null|!\d+)\}$', re.M
 )
